@@ -1,0 +1,30 @@
+"""Nutch's generate: reserves the best due URLs as a segment."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterable
+
+from crawlproject.crawldb.inject import batches
+from crawlproject.store.crawls import Crawl
+
+
+def generate(crawl: Crawl, cutoff: float, top_n: int | None, horizon: float) -> str | None:
+    """The segment's name, or None if nothing is due. A host that is paused beyond the horizon takes no place in it."""
+    hosts = crawl.hosts.names_due(cutoff, horizon)
+    due: Iterable[tuple[float, str]] = (url for host in hosts for url in crawl.urls.due_by_score(host, cutoff, top_n))
+    if top_n is not None:
+        due = heapq.nlargest(top_n, due)
+    segment, size = None, 0
+    for batch in batches(key for _, key in due):
+        segment = segment or crawl.segments.create(crawl.store.now())
+        crawl.hosts.add_to_segment({key.partition(" ")[0] for key in batch}, segment)
+        size += crawl.urls.reserve(batch, segment)
+        crawl.segments.set_generated(segment, size)
+    return segment
+
+
+def dissolve(crawl: Crawl, segment: str) -> None:
+    """Put back what a round did not get to, for the next one to choose from."""
+    crawl.urls.unreserve(segment)
+    crawl.hosts.end_segment(segment)

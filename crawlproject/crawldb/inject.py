@@ -1,0 +1,58 @@
+"""Adds seeds to a crawl. A known URL keeps its state, and moves to depth 0."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import islice
+from typing import TypeVar
+
+from crawlproject.crawldb.ledger import Ledger
+from crawlproject.crawldb.links import LinkUpdate, LinkMemory
+from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.writer import Writer
+from crawlproject.model import Role, Seed, UrlRow, Via
+from crawlproject.policy.lifecycle import apply_verdict
+from crawlproject.policy.score import SEED_SCORE
+from crawlproject.policy.territory import root_of
+from crawlproject.policy.urls import key_of
+
+T = TypeVar("T")
+
+
+def batches(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def inject(writer: Writer, policies: Policies, seeds: Iterable[Seed]) -> Iterator[tuple[int, int]]:
+    """Yields, for each batch, how many seeds it held and how many of their URLs were new."""
+    for batch in batches(seeds):
+        ledgers = writer.commit(partial(_inject, policies, batch))
+        yield len(batch), sum(row.key not in ledger.before for ledger in ledgers for row in ledger.written)
+
+
+def _inject(policies: Policies, seeds: list[Seed], ledger: Ledger) -> None:
+    urls = [policies.final_form(seed.url) for seed in seeds]
+    keys = [key_of(url, seed.variant) for url, seed in zip(urls, seeds, strict=True)]
+    ledger.load(keys)
+    roots, lowered = set(), []
+    for key, url, seed in zip(keys, urls, seeds, strict=True):
+        row = ledger.rows.get(key)
+        if row is None:
+            ledger.add(row := UrlRow(key, url, interval=seed.interval, method=seed.method, request=seed.request))
+        if row.via is not Via.SEED:
+            roots.add(root_of(url))
+            lowered.append(row)
+            row.depth, row.via, row.referrer, row.role, row.method = 0, Via.SEED, None, Role.PAGE, seed.method
+            row.score += SEED_SCORE if seed.score is None else seed.score
+            apply_verdict(row, policies.rules.judge(row))
+        if seed.metadata and row.metadata != seed.metadata:
+            row.metadata = seed.metadata
+            row.revised = ledger.crawl.store.now() if row.document else row.revised
+    if roots:
+        ledger.crawl.add_roots(roots)  # before the rows, since a repeat finds the rows and adds no root
+        for root in roots:
+            policies.rules.territory.add(root)
+    LinkUpdate(ledger, policies, LinkMemory()).spread(lowered)

@@ -1,0 +1,89 @@
+"""The rows that one commit reads and changes, and the order in which it is safe to write them."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
+from operator import attrgetter
+
+from crawlproject.model import Status, UrlRow
+from crawlproject.policy.lifecycle import apply_revision
+from crawlproject.store.crawls import Crawl
+from crawlproject.store.hosts import HostChange
+
+#: The wave of a fetched URL's own row, which is written after all that depends on it.
+LAST = -1
+
+_VALUES = attrgetter(*(entry.name for entry in fields(UrlRow)))
+
+
+class Ledger:
+    """Change the rows that it hands out, then call `write`."""
+
+    def __init__(self, crawl: Crawl) -> None:
+        self.crawl = crawl
+        self.rows: dict[str, UrlRow] = {}
+        self.before: dict[str, UrlRow] = {}  # absent for new rows
+        self.waves: dict[str, int] = {}  # higher waves are written first; the default is 0
+        self.hosts: defaultdict[str, HostChange] = defaultdict(HostChange)
+        self.written: list[UrlRow] = []
+        self._absent: set[str] = set()
+
+    def load(self, keys: Iterable[str]) -> None:
+        wanted = {key for key in keys if key not in self.rows and key not in self._absent}
+        for row in self.crawl.urls.get_many(wanted):
+            self.adopt(row)
+        self._absent |= wanted
+
+    def get(self, key: str) -> UrlRow | None:
+        if key not in self.rows:
+            self.load([key])
+        return self.rows.get(key)
+
+    def adopt(self, row: UrlRow) -> UrlRow:
+        """Take in a row that was read elsewhere. Gives the ledger's own copy, which may have changed already."""
+        if row.key not in self.rows:
+            self.rows[row.key] = row
+            self.before[row.key] = UrlRow(*_VALUES(row))
+        return self.rows[row.key]
+
+    def add(self, row: UrlRow) -> None:
+        self.rows[row.key] = row
+
+    def changed(self, now: float, run_started: float) -> Iterator[UrlRow]:
+        for key, row in self.rows.items():
+            before = self.before.get(key)
+            if before is None or _VALUES(before) != _VALUES(row):
+                apply_revision(row, before, now, run_started)
+                yield row
+
+    def write(self, rows: list[UrlRow], due_floor: float) -> bool:
+        """False if someone else changed one of the rows first. The waves after that one are then not written."""
+        waves: defaultdict[int, list[UrlRow]] = defaultdict(list)
+        for row in rows:
+            waves[self.waves.get(row.key, 0)].append(row)
+        for wave in sorted(waves, reverse=True):
+            lost = self.crawl.urls.write([(self.before.get(row.key), row) for row in waves[wave]])
+            for row in waves[wave]:
+                if row.key not in lost:
+                    self._account(row, due_floor)
+            if lost:
+                return False
+        return True
+
+    def _account(self, row: UrlRow, due_floor: float) -> None:
+        self.written.append(row)
+        before, host = self.before.get(row.key), self.hosts[row.host]
+        host.counts[row.state] += 1
+        if before is not None:
+            host.counts[before.state] -= 1
+        host.spent += row.fetched_at is not None and (before is None or before.fetched_at is None)
+        if row.status is not Status.SKIPPED:
+            host.due = min(host.due, max(row.due, due_floor))
+
+    def total_counts(self) -> Counter[str]:
+        total: Counter[str] = Counter()
+        for host in self.hosts.values():
+            total.update(host.counts)
+        return total

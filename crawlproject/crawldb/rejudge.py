@@ -1,0 +1,60 @@
+"""Applies new rules to the stored rows, with no request."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from crawlproject.crawldb.copies import settle_copies
+from crawlproject.crawldb.inject import batches
+from crawlproject.crawldb.ledger import Ledger
+from crawlproject.crawldb.links import LinkMemory, LinkUpdate
+from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.writer import Writer
+from crawlproject.model import HostRecord, Rejection, Status, UrlRow
+from crawlproject.policy.lifecycle import apply_verdict
+from crawlproject.policy.scope import Rules
+from crawlproject.store.crawls import Crawl
+
+
+def new_verdicts(crawl: Crawl, rules: Rules, rows: Iterable[UrlRow]) -> Iterator[tuple[UrlRow, Rejection | None]]:
+    """The rows that these rules treat differently, each with its new verdict. The rows come in order of host."""
+    host = HostRecord("")
+    for row in rows:
+        verdict = rules.judge(row)
+        if verdict is None and row.fetched_at is None:
+            if host.name != row.host:
+                host = crawl.hosts.get(row.host) or HostRecord(row.host)
+            verdict = rules.judge_turn(row, host.traps, host.spent)
+        current = (row.reason, row.rule) if row.status is Status.SKIPPED else None
+        if current != (verdict and (verdict.reason, verdict.rule)):
+            yield row, verdict
+
+
+def rejudge(writer: Writer, policies: Policies, only_skipped: bool) -> None:
+    """`only_skipped` is enough when seeds were added, since those only widen the scope."""
+    crawl = writer.crawl
+    rows = crawl.urls.scan(statuses=[Status.SKIPPED] if only_skipped else ())
+    for batch in batches(new_verdicts(crawl, policies.rules, rows)):
+        writer.commit(partial(_apply, batch))
+    if crawl.entry().capped:
+        _find_off_site_links(writer, policies)
+
+
+def _apply(verdicts: list[tuple[UrlRow, Rejection | None]], ledger: Ledger) -> None:
+    ledger.load(row.key for row, _ in verdicts)
+    for row, verdict in verdicts:
+        apply_verdict(ledger.rows[row.key], verdict)
+    settle_copies(ledger, [ledger.rows[row.key] for row, _ in verdicts])
+
+
+def _find_off_site_links(writer: Writer, policies: Policies) -> None:
+    """Links past the cap on off-site rows exist only among the stored outlinks."""
+    memory = LinkMemory()
+
+    def offer(rows: list[UrlRow], ledger: Ledger) -> None:
+        update = LinkUpdate(ledger, policies, memory)
+        update.spread([ledger.adopt(row) for row in writer.crawl.urls.get_many(row.key for row in rows)])
+
+    for batch in batches(writer.crawl.urls.scan(stored=True), 200):
+        memory.learn(writer.commit(partial(offer, batch))[-1].rows.values())

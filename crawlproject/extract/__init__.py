@@ -1,0 +1,1 @@
+"""Bytes in, links and text out."""

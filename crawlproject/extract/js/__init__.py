@@ -1,0 +1,1 @@
+"""The URLs that a script names, read from its syntax tree."""

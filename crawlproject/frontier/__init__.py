@@ -1,0 +1,1 @@
+"""The Scrapy scheduler, its host queues and their exchange with the store."""

@@ -1,0 +1,1 @@
+"""Downloader middlewares. Every request passes them, the browser's included."""

@@ -1,0 +1,280 @@
+"""Plain typed data that every layer shares. Times are seconds since the epoch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import IntEnum, StrEnum
+from typing import Any, NamedTuple
+
+
+class Status(StrEnum):
+    UNFETCHED = "unfetched"
+    FETCHED = "fetched"
+    NOTMODIFIED = "notmodified"
+    REDIRECTED = "redirected"
+    DUPLICATE = "duplicate"
+    GONE = "gone"
+    RETRY = "retry"
+    FAILED = "failed"
+    BLOCKED = "blocked"
+    SKIPPED = "skipped"
+
+
+#: The last request for the URL gave a page.
+SUCCESSFUL = frozenset({Status.FETCHED, Status.NOTMODIFIED, Status.DUPLICATE})
+
+
+class SkipReason(StrEnum):
+    SCOPE = "scope"
+    DEPTH = "depth"
+    EXCLUDE = "exclude"
+    URLFILTER = "urlfilter"
+    ASSET = "asset"
+    PRIVATE = "private"
+    METHOD = "method"
+    TEMPLATE = "template"
+    TRAP = "trap"
+    BUDGET = "budget"
+    TOO_LONG = "too_long"
+
+
+class Via(StrEnum):
+    SEED = "seed"
+    LINK = "link"
+    ASSET = "asset"
+    REDIRECT = "redirect"
+    SITEMAP = "sitemap"
+    FEED = "feed"
+    JS = "js"
+    DOM = "dom"
+
+
+class Role(IntEnum):
+    """What a site uses a URL for. A URL named in several roles keeps the highest."""
+
+    TEMPLATE = 0  # has holes
+    ASSET = 1  # image, style, font or media
+    GUESS = 2  # a literal that looks like a URL, though nothing is seen to request it
+    WRITE = 3  # a script sends it POST, PUT or the like
+    PAGE = 4
+    SCRIPT = 5
+
+
+class Change(StrEnum):
+    NEW = "new"
+    CHANGED = "changed"
+    GONE = "gone"
+
+
+@dataclass(frozen=True, slots=True)
+class Rejection:
+    reason: SkipReason
+    rule: str  # as the user wrote it, for `why`
+
+
+class Link(NamedTuple):
+    """One mention of a normalised URL. Stored outlinks are these tuples, so add fields only at the end."""
+
+    url: str
+    anchor: str = ""
+    via: Via = Via.LINK
+    role: Role = Role.PAGE
+    method: str | None = None
+    base: str | None = None  # for a script: the page's base URL, against which its literals resolve
+    score: float | None = None  # given outright, instead of as a share of the source's
+    lastmod: float | None = None
+    request: str | None = None  # a user's Scrapy request, as JSON
+    variant: str = ""  # tells apart requests for one URL, such as POSTs with different bodies
+
+
+@dataclass(frozen=True, slots=True)
+class Seed:
+    url: str
+    score: float | None = None
+    interval: float | None = None
+    metadata: dict[str, str] = field(default_factory=dict)
+    method: str | None = None
+    request: str | None = None
+    variant: str = ""
+
+
+@dataclass(slots=True)
+class UrlRow:
+    """A row of the crawl database. The store leaves out the fields that hold their default."""
+
+    key: str
+    url: str
+    status: Status = Status.UNFETCHED
+    reason: str | None = None
+    rule: str | None = None  # the rule that rejected it, or the details of a failure
+    held: Status | None = None  # the status to return to when the rules admit it again
+
+    depth: int = 0
+    referrer: str | None = None
+    via: Via = Via.LINK
+    role: Role = Role.PAGE
+    method: str | None = None
+    base: str | None = None
+    hops: int = 0  # redirects in a row that led here
+    score: float = 0.0
+    inlinks: list[list[str]] | None = None  # the first few [source, anchor] pairs
+    metadata: dict[str, str] | None = None
+    request: str | None = None
+
+    due: float = 0.0
+    interval: float | None = None
+    reserved: str | None = None  # the generated segment that it waits in
+
+    fetched_at: float | None = None
+    segment: str | None = None
+    http_status: int | None = None
+    content_type: str | None = None
+    elapsed: float | None = None
+    failures: int = 0  # runs in a row that ended in `retry`
+    redirect_to: str | None = None
+    sets_cookie: bool = False
+    etag: str | None = None
+    last_modified: str | None = None
+
+    digest: str | None = None  # of the stored response's content
+    extras: str | None = None  # a hash of the rest of its document
+    readable: bool = False  # the stored response makes a document, unless that is withdrawn
+    comparable: bool = False  # it has enough content to be called a copy
+    canonical: str | None = None
+    duplicate_of: str | None = None
+    document: bool = False  # it has a current document
+    revised: float | None = None  # when its document last appeared, changed or was withdrawn
+    change: Change | None = None
+
+    version: int = 0
+
+    @property
+    def host(self) -> str:
+        return self.key[: self.key.index(" ")]
+
+    @property
+    def state(self) -> str:
+        """The status, with the reason if skipped. Rows are counted and indexed by it."""
+        return f"skipped:{self.reason}" if self.status is Status.SKIPPED else self.status.value
+
+
+@dataclass(frozen=True, slots=True)
+class RobotsFile:
+    origin: str
+    fetched_at: float
+    http_status: int
+    body: bytes = b""
+
+
+@dataclass(slots=True)
+class HostHealth:
+    """What a host's owner knows about it, kept so that politeness outlasts the owner."""
+
+    last_at: float = 0.0  # when its last response ended
+    delay: float = 0.0
+    paused_until: float = 0.0
+    pause_reason: str | None = None
+    pauses: int = 0  # in a row, for failures
+    requests: int = 0
+    errors: int = 0
+    seconds: float = 0.0  # spent on all its responses
+    last_error: str | None = None
+    robots_error: str | None = None
+
+
+@dataclass(slots=True)
+class HostRecord:
+    name: str
+    counts: dict[str, int] = field(default_factory=dict)  # rows by UrlRow.state
+    spent: int = 0  # URLs ever requested, for `max_per_host`
+    health: HostHealth = field(default_factory=HostHealth)
+    robots: list[RobotsFile] = field(default_factory=list)
+    traps: list[str] = field(default_factory=list)  # the families that were left
+    maps_due: float | None = None  # when to read its sitemaps again
+    ready: float = 0.0  # no request before this
+    paused: str | None = None  # why not, if the host is the cause
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    """A response as it is stored. The body has had its content coding removed."""
+
+    status: int
+    headers: list[tuple[str, str]]
+    body: bytes
+
+    def header(self, name: str) -> str | None:
+        return ", ".join(value for key, value in self.headers if key.lower() == name) or None
+
+
+class Script(NamedTuple):
+    """Source to search for URLs."""
+
+    source: str
+    url: str  # imports resolve against this
+    base: str  # and everything else against this
+
+
+@dataclass(slots=True)
+class Page:
+    """The item that the site spider yields for each response: all that one parse found."""
+
+    url: str
+    content_type: str = ""
+    title: str = ""
+    text: str = ""
+    description: str | None = None
+    lang: str | None = None
+    fields: dict[str, Any] = field(default_factory=dict)
+    rendered: bool = False
+    links: list[Link] = field(default_factory=list, repr=False)
+    scripts: list[Script] = field(default_factory=list, repr=False)
+    readable: bool = False  # it makes a document: HTML, plain text or a PDF
+    main_text: str | None = field(default=None, repr=False)  # without menus and footers; None if it has none
+    canonical: str | None = None
+    noindex: bool = False
+    nofollow: bool = False
+    dom: str | None = field(default=None, repr=False)  # the HTML after rendering
+
+    @property
+    def content(self) -> str:
+        """The text by which pages are compared."""
+        return self.text if self.main_text is None else self.main_text
+
+
+@dataclass(slots=True)
+class Outcome:
+    """What came of one URL's turn."""
+
+    row: UrlRow  # as it was when its turn came
+    at: float
+    status: Status
+    reason: str | None = None
+    rule: str | None = None
+    requested: bool = True
+    http_status: int | None = None
+    content_type: str | None = None
+    elapsed: float | None = None
+    redirect_to: str | None = None
+    sets_cookie: bool = False
+    capture: Capture | None = None
+    page: Page | None = None
+    links: list[Link] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """The last good version of a page, as exports and feeds give it."""
+
+    url: str
+    title: str
+    text: str
+    description: str | None
+    lang: str | None
+    content_type: str | None
+    fetched_at: str | None
+    digest: str | None
+    depth: int
+    rendered: bool
+    fields: dict[str, Any]
+    metadata: dict[str, str]

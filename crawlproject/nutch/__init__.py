@@ -1,0 +1,1 @@
+"""Readers of Apache Nutch's files."""

@@ -1,0 +1,109 @@
+"""Puts the sources of options in order, and gives the form in which a run's options are stored."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from crawlproject.errors import UsageError
+from crawlproject.options.profile import Profile, load_profile
+from crawlproject.options.table import SPECS, HostOptions, Options, read_option, setting_name, suggestion
+
+_PASSWORD = re.compile(r"(?<=://)[^/]*@")
+_HIDDEN = "***@"
+
+
+@dataclass(frozen=True, slots=True)
+class Wishes:
+    """What one command asked for, source by source, already checked."""
+
+    typed: dict[str, Any]
+    profile: Profile | None
+    settings: dict[str, Any]
+
+    @property
+    def repeats_last_run(self) -> bool:
+        return not (self.typed.get("seeds") or self.settings.get("seeds") or self.profile)
+
+    def options(self, last_run: Mapping[str, Any] | None = None) -> Options:
+        """The command line beats the profile or else the last run, and either beats the settings."""
+        middle = self.profile.values if self.profile else _restore(last_run or {}, self.typed)
+        options = Options(**{**self.settings, **middle, **self.typed})
+        if self.profile:
+            options = replace(options, profile=self.profile.reference, crawl=options.crawl or self.profile.name)
+        _check_together(options)
+        return options
+
+
+def read_wishes(typed: Mapping[str, object], settings: Mapping[str, object]) -> Wishes:
+    """Both are keyed by option names."""
+    given = {name: read_option(name, value) for name, value in typed.items()}
+    configured = {name: read_option(name, value, f"{setting_name(name)}: ") for name, value in settings.items()}
+    reference = given.get("profile") or configured.get("profile")
+    return Wishes(given, load_profile(reference) if reference else None, configured)
+
+
+def option_name(setting: str) -> str:
+    names = {setting_name(name): name for name in SPECS}
+    if setting not in names:
+        raise UsageError(f'Unknown setting "{setting}". {suggestion(setting, list(names))}')
+    return names[setting]
+
+
+def _check_together(options: Options) -> None:
+    if options.scope == "any" and not options.contact:
+        raise UsageError(
+            'scope=any crawls other people\'s sites, so it needs "contact": a URL or e-mail address at which '
+            "they can reach you."
+        )
+    if options.segment and (options.rounds or options.top_n):
+        raise UsageError('"segment" fetches one generated segment, so it cannot go with "rounds" or "top_n".')
+    if options.watch and options.in_segments:
+        raise UsageError('"watch" never ends, so it cannot go with "rounds", "top_n" or "segment".')
+
+
+def stored_form(options: Options) -> str:
+    """What the next run repeats. Whatever may be secret is left in the profile, to be read from there again."""
+    kept = {name: getattr(options, name) for name, spec in SPECS.items() if not spec.once}
+    kept["proxy"] = options.proxy and _PASSWORD.sub(_HIDDEN, options.proxy)
+    kept["fields"] = dict(options.fields)
+    kept["hosts"] = {
+        name: {"delay": host.delay, "host_concurrency": host.host_concurrency, "render": host.render}
+        for name, host in options.hosts.items()
+    }
+    kept["signed_in"] = [name for name, host in options.hosts.items() if host.signed_in]
+    kept["needs_profile"] = bool(options.scrapy or kept["signed_in"])
+    return json.dumps(kept)
+
+
+def last_options(stored: str | None) -> Options:
+    """The last run's options without their secrets: enough to explain a crawl, and not to carry it on."""
+    kept = json.loads(stored or "{}")
+    found = _plain_values(kept)
+    for name in kept.get("signed_in", ()):
+        found["hosts"][name] = replace(found["hosts"][name], basic_auth=":")
+    return Options(**found)
+
+
+def _plain_values(kept: Mapping[str, Any]) -> dict[str, Any]:
+    found = {name: tuple(value) if isinstance(value, list) else value for name, value in kept.items() if name in SPECS}
+    if kept:
+        found["fields"] = kept["fields"]
+        found["hosts"] = {name: HostOptions(**host) for name, host in kept["hosts"].items()}
+    return found
+
+
+def _restore(kept: Mapping[str, Any], typed: Mapping[str, Any]) -> dict[str, Any]:
+    found = _plain_values(kept)
+    lacks_password = _HIDDEN in (found.get("proxy") or "") and "proxy" not in typed
+    if kept.get("needs_profile") or lacks_password:
+        profile = load_profile(found["profile"]).values if found.get("profile") else {}
+        found |= {name: profile[name] for name in ("hosts", "scrapy") if name in profile}
+        if lacks_password and not profile.get("proxy"):
+            raise UsageError('The last run\'s proxy has a password, which is not stored. Give "proxy" again.')
+        if lacks_password:
+            found["proxy"] = profile["proxy"]
+    return found

@@ -1,0 +1,168 @@
+"""Readers of option values, typed as text or given in TOML. Each raises ValueError, saying what it expected."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from crawlproject.policy.urls import host_of, normalize
+
+T = TypeVar("T")
+
+_QUANTITY = re.compile(r"([0-9]+\.?[0-9]*|\.[0-9]+)\s*([a-z]*)")
+_SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_BYTES = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
+_LARGEST = 2**53
+_TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+
+def text(value: object) -> str:
+    if not isinstance(value, str) or not value.strip() or not value.strip().isprintable():
+        raise ValueError("some text on one line")
+    return value.strip()
+
+
+def name(value: object) -> str:
+    if len(chosen := text(str(value) if type(value) is int else value)) > 255:
+        raise ValueError("at most 255 characters")
+    return chosen
+
+
+def agent(value: object) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"[A-Za-z0-9][ -~]*", value.strip()):
+        raise ValueError("a name such as AcmeBot, in ASCII on one line")
+    return value.strip()
+
+
+def contact(value: object) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"https?://[!-~]+|[!-~]+@[!-~]+", value.strip()):
+        raise ValueError("a URL or an e-mail address")
+    return value.strip()
+
+
+def whole(least: int) -> Callable[[object], int]:
+    def read(value: object) -> int:
+        digits = str(value).strip().replace("_", "")
+        if not re.fullmatch(r"[0-9]{1,15}", digits) or int(digits) < least:
+            raise ValueError(f"a whole number, {least} or more")
+        return int(digits)
+
+    return read
+
+
+def _quantity(value: object, units: dict[str, float] | dict[str, int]) -> float | None:
+    if type(value) is int or type(value) is float:
+        return float(value) if 0 <= value < _LARGEST else None
+    match = _QUANTITY.fullmatch(str(value).strip().lower())
+    amount = float(match[1]) * units[match[2]] if match and match[2] in units else math.inf
+    return amount if amount < _LARGEST else None
+
+
+def duration(value: object) -> float:
+    seconds = _quantity(value, _SECONDS)
+    if seconds is None or seconds > 100 * 365 * 86400:
+        raise ValueError("a number of seconds, or a duration such as 90s, 15m, 12h or 30d")
+    return seconds
+
+
+def positive_duration(value: object) -> float:
+    if not (seconds := duration(value)):
+        raise ValueError("a duration longer than 0")
+    return seconds
+
+
+def size(value: object) -> int:
+    amount = _quantity(value, _BYTES)
+    if amount is None or amount < 1:
+        raise ValueError("a number of bytes, or a size such as 500kB or 32MiB")
+    return int(amount)
+
+
+def flag(value: object) -> bool:
+    if (truth := _TRUTH.get(str(value).strip().lower())) is None:
+        raise ValueError("true or false")
+    return truth
+
+
+def flag_or_auto(value: object) -> bool | None:
+    word = str(value).strip().lower()
+    if value is not None and word != "auto" and word not in _TRUTH:
+        raise ValueError("true, false or auto")
+    return _TRUTH.get(word)
+
+
+def choice(*words: str) -> Callable[[object], str]:
+    def read(value: object) -> str:
+        if (word := str(value).strip().lower()) not in words:
+            raise ValueError(f"{', '.join(words[:-1])} or {words[-1]}")
+        return word
+
+    return read
+
+
+def optional(read: Callable[[object], T]) -> Callable[[object], T | None]:
+    """Let `none`, or nothing, lift what a profile or the last run set."""
+    return lambda value: None if value is None or str(value).strip().lower() in ("", "none") else read(value)
+
+
+def words(value: object) -> tuple[str, ...]:
+    if isinstance(value, str):
+        try:
+            array = json.loads(value) if value.lstrip().startswith("[") else None
+        except ValueError:
+            if value.lstrip().startswith('["') and value.rstrip().endswith('"]'):
+                raise ValueError("a valid JSON array, in which each backslash is doubled") from None
+            array = None
+        # `[0-9]` and `[1]` are regular expressions, not arrays.
+        value = array if isinstance(array, list) and all(isinstance(item, str) for item in array) else value.split()
+    if not isinstance(value, list | tuple) or not all(isinstance(item, str) for item in value):
+        raise ValueError("a list of strings")
+    return tuple(item for item in value if item.strip())
+
+
+def seeds(value: object) -> tuple[str, ...]:
+    try:
+        one_file = isinstance(value, str) and " " in value and Path(value).expanduser().exists()
+    except (OSError, RuntimeError):
+        one_file = False
+    return (str(value),) if one_file else words(value)
+
+
+def patterns(value: object) -> tuple[str, ...]:
+    for pattern in (found := words(value)):
+        try:
+            re.compile(pattern)
+        except (re.error, OverflowError, RecursionError) as error:
+            raise ValueError(f"regular expressions, but in {pattern}: {error}") from None
+    return found
+
+
+def host(value: str) -> str:
+    url = normalize(value if "://" in value else f"http://[{value}]" if value.count(":") > 1 else f"http://{value}")
+    url = url or normalize(f"http://{value}")
+    if url is None or "*" in value:
+        raise ValueError("host names such as cdn.example.com")
+    return host_of(url)
+
+
+def hosts(value: object) -> tuple[str, ...]:
+    return tuple(host(word.strip()) for word in words(value))
+
+
+def file(value: object) -> str:
+    path = Path(text(value)).expanduser().absolute()
+    if not path.is_file():
+        raise ValueError("the path of a file that exists")
+    return str(path)
+
+
+def proxy(value: object) -> str:
+    address = text(value)
+    address = address if "://" in address else f"http://{address}"
+    if normalize(address) is None:
+        raise ValueError("the URL of an HTTP proxy, such as http://proxy.example.com:3128")
+    return address

@@ -1,0 +1,1 @@
+"""Pure decisions. Nothing here touches the network, the store or the clock."""

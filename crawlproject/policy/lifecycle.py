@@ -1,0 +1,142 @@
+"""How a URL's row moves from one status to the next."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from crawlproject.model import SUCCESSFUL, Capture, Change, Outcome, Page, Rejection, Status, UrlRow
+from crawlproject.policy import schedule
+from crawlproject.policy.duplicates import digest_of, extras_of
+
+_VALIDATOR_LENGTH = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Timing:
+    interval: float = schedule.DAY
+    watching: bool = False
+
+
+def apply_verdict(row: UrlRow, rejection: Rejection | None) -> None:
+    """Skip the row, or let it back in. It keeps what it had, so that wider rules restore it with no request."""
+    if rejection is not None:
+        if row.status is not Status.SKIPPED:
+            row.held = row.status if row.status in SUCCESSFUL or row.status is Status.REDIRECTED else None
+        row.status, row.reason, row.rule = Status.SKIPPED, rejection.reason.value, rejection.rule
+        row.reserved = row.duplicate_of = None
+    elif row.status is Status.SKIPPED:
+        row.status = Status.FETCHED if row.held is Status.DUPLICATE else row.held or Status.UNFETCHED
+        row.reason = row.rule = row.held = None
+        if row.status is Status.UNFETCHED:
+            row.due = 0.0
+
+
+def apply_outcome(row: UrlRow, outcome: Outcome, timing: Timing) -> None:
+    row.reserved = None
+    if outcome.requested:
+        row.fetched_at, row.http_status, row.elapsed = outcome.at, outcome.http_status, outcome.elapsed
+        if outcome.status in (Status.FETCHED, Status.SKIPPED) or row.digest is None:
+            row.content_type = outcome.content_type
+    if outcome.status is Status.SKIPPED:
+        if row.status is not Status.SKIPPED:
+            row.held = row.status if row.status in SUCCESSFUL and not outcome.requested else None
+        row.duplicate_of = None
+    row.status, row.reason, row.rule = outcome.status, outcome.reason, outcome.rule
+    row.redirect_to, row.sets_cookie = outcome.redirect_to, outcome.sets_cookie
+    row.failures = row.failures + 1 if outcome.status in (Status.RETRY, Status.FAILED) else 0
+    row.due = outcome.at + _settle(row, outcome, timing)
+
+
+def _settle(row: UrlRow, outcome: Outcome, timing: Timing) -> float:
+    """Do what the outcome's status calls for, and give the wait until the row is due again."""
+    interval = row.interval or timing.interval
+    match outcome.status:
+        case Status.FETCHED | Status.NOTMODIFIED:
+            first = row.digest is None
+            changed = outcome.capture is not None and apply_content(row, outcome.capture, outcome.page)
+            row.status = Status.FETCHED if changed else Status.NOTMODIFIED
+            row.interval = interval if first else schedule.next_interval(row.interval, timing.interval, changed)
+            row.hops = 0
+            return row.interval
+        case Status.REDIRECTED:
+            _forget_content(row)
+            row.interval = schedule.next_interval(row.interval, timing.interval, changed=False)
+            return row.interval
+        case Status.GONE:
+            _forget_content(row)
+            return schedule.gone_wait(interval)
+        case Status.BLOCKED:
+            row.duplicate_of = None
+            return min(schedule.ROBOTS_LIFETIME, interval)
+        case Status.RETRY if row.failures < schedule.RUNS_BEFORE_FAILED:
+            return schedule.retry_wait(row.failures, interval, timing.watching)
+        case Status.RETRY | Status.FAILED:
+            row.status = Status.FAILED
+            if not outcome.requested and not timing.watching:
+                return 0.0  # its host was out of reach; the next run, perhaps with `ca_file`, may do better
+            return schedule.failed_wait(row.failures, interval)
+    return max(row.due - outcome.at, 0.0)
+
+
+def apply_content(row: UrlRow, capture: Capture, page: Page | None) -> bool:
+    """Describe the stored response on its row. True if its content has changed."""
+    before = row.digest
+    row.digest = digest_of(page, capture.body)
+    row.etag, row.last_modified = (_validator(capture.header(name)) for name in ("etag", "last-modified"))
+    row.readable = page is not None and page.readable and not page.noindex
+    row.comparable = page is not None and row.readable and bool(page.content)
+    row.extras = extras_of(page) if page else None
+    row.canonical = page.canonical if page and row.comparable and page.canonical != row.url else None
+    if page is not None:
+        row.content_type = page.content_type or row.content_type
+    if not row.comparable:
+        row.duplicate_of = None
+    return row.digest != before
+
+
+def _validator(value: str | None) -> str | None:
+    return value if value and len(value) <= _VALIDATOR_LENGTH else None
+
+
+def _forget_content(row: UrlRow) -> None:
+    row.digest = row.extras = row.etag = row.last_modified = row.canonical = row.duplicate_of = None
+    row.readable = row.comparable = False
+
+
+def competes(row: UrlRow) -> bool:
+    """May the row be an original or a copy?"""
+    return row.comparable and _stands(row)
+
+
+def _stands(row: UrlRow) -> bool:
+    if row.status in (Status.RETRY, Status.FAILED):
+        return row.document or row.duplicate_of is not None  # an outage changes nothing, either way
+    return row.status in SUCCESSFUL
+
+
+def apply_original(row: UrlRow, original: UrlRow) -> None:
+    if original is not row:
+        row.duplicate_of = original.url
+        if row.status in SUCCESSFUL:
+            row.status = Status.DUPLICATE
+    elif row.duplicate_of is not None:
+        row.duplicate_of, row.document = None, True
+        if row.status is Status.DUPLICATE:
+            row.status = Status.FETCHED
+
+
+def apply_revision(row: UrlRow, before: UrlRow | None, now: float, run_started: float) -> None:
+    """Work out whether the row has a document, and note how that differs from when the run began."""
+    row.document = row.readable and row.duplicate_of is None and _stands(row)
+    had = before is not None and before.document
+    edited = had and row.document and before is not None and before.digest != row.digest
+    if had == row.document and not edited and not (had and before is not None and before.extras != row.extras):
+        return
+    earlier = row.change if row.revised is not None and row.revised >= run_started else None
+    row.revised = now
+    if not row.document:
+        row.change = None if earlier is Change.NEW else Change.GONE
+    elif not had:
+        row.change = Change.CHANGED if earlier is Change.GONE else Change.NEW
+    else:
+        row.change = earlier or (Change.CHANGED if edited else None)

@@ -1,0 +1,130 @@
+"""Which URLs a crawl may request: an ordered list of rules that records which one decided."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from crawlproject import limits
+from crawlproject.model import Rejection, Role, SkipReason, UrlRow, Via
+from crawlproject.policy.addresses import is_private
+from crawlproject.policy.media import is_asset
+from crawlproject.policy.territory import Territory
+from crawlproject.policy.traps import family_of, repeats_segments
+from crawlproject.policy.urls import host_of, hostname_of, target_of
+
+#: Takes a URL, and gives the rule that rejects it, or None.
+UrlFilter = Callable[[str], str | None]
+
+_SIGN_OUT = re.compile(r"(?<![a-z])(?:log|sign)[-_]?(?:out|off)(?![a-z])|sessions?/(?:destroy|end)\b", re.I)
+
+
+@dataclass(slots=True)
+class Rules:
+    territory: Territory
+    depth: int | None = None
+    include: Sequence[re.Pattern[str]] = ()
+    exclude: Sequence[re.Pattern[str]] = ()
+    filters: Sequence[UrlFilter] = ()
+    asset_hosts: Collection[str] = ()
+    assets: bool = False
+    js: bool = True
+    private: bool | None = None  # None: only if a seed is
+    signed_in_hosts: Collection[str] = ()
+    trap_exempt: Sequence[re.Pattern[str]] = ()
+    max_per_host: int | None = None
+
+    def judge(self, row: UrlRow) -> Rejection | None:
+        """Why the URL is not to be requested, going by its row alone."""
+        if len(row.url) > limits.URL_LENGTH:
+            return Rejection(SkipReason.TOO_LONG, f"longer than {limits.URL_LENGTH} characters")
+        if row.via is Via.SEED:
+            return None
+        loaded = row.role in (Role.SCRIPT, Role.ASSET)
+        return (
+            self._site(row.url, loaded)
+            or self._use(row)
+            or self._narrowing(row.url, loaded)
+            or self._exclusion(row.url)
+            or self._filtering(row.url)
+            or self._kind(row)
+            or self._depth(row)
+            or self._form(row)
+        )
+
+    def judge_turn(self, row: UrlRow, traps: Collection[str], spent: int) -> Rejection | None:
+        """Why a URL that was never requested is not to be now, going by what its host has given so far."""
+        if row.fetched_at is not None or row.via is Via.SEED:
+            return None
+        if self.max_per_host is not None and spent >= self.max_per_host:
+            return Rejection(SkipReason.BUDGET, f"max_per_host = {self.max_per_host}")
+        if traps and (family := family_of(row.url)) in traps and self.may_be_trap(row):
+            return Rejection(SkipReason.TRAP, f"{family} stopped giving new text or links")
+        return None
+
+    def judge_load(self, url: str) -> Rejection | None:
+        """Why a page may not load the URL. Sitemaps are judged alike: `prefix` and `include` are about pages."""
+        return self._site(url, loaded=True) or self._exclusion(url)
+
+    def may_be_private(self, url: str) -> bool:
+        allowed = self.territory.has_private_seed if self.private is None else self.private
+        return allowed or self.territory.has_seed_host(url)
+
+    def may_be_trap(self, row: UrlRow) -> bool:
+        chosen = row.via in (Via.SEED, Via.SITEMAP) or row.request is not None
+        return not chosen and not any(pattern.search(row.url) for pattern in self.trap_exempt)
+
+    def _site(self, url: str, loaded: bool) -> Rejection | None:
+        if not self.territory.has_site(url) and not (loaded and host_of(url) in self.asset_hosts):
+            return Rejection(SkipReason.SCOPE, f"scope = {self.territory.scope}")
+        if is_private(hostname_of(url)) and not self.may_be_private(url):
+            return Rejection(SkipReason.PRIVATE, f"{hostname_of(url)} is a private address")
+        return None
+
+    def _use(self, row: UrlRow) -> Rejection | None:
+        if row.role is Role.TEMPLATE:
+            return Rejection(SkipReason.TEMPLATE, "a script fills in part of it")
+        if row.role is Role.WRITE:
+            return Rejection(SkipReason.METHOD, f"the site sends it {row.method}")
+        if row.role is Role.GUESS and host_of(row.url) in self.signed_in_hosts:
+            return Rejection(SkipReason.METHOD, "no script is seen to GET it, and the host has credentials")
+        return None
+
+    def _narrowing(self, url: str, loaded: bool) -> Rejection | None:
+        if loaded:
+            return None
+        if not self.territory.has_folder(url):
+            return Rejection(SkipReason.SCOPE, "scope = prefix")
+        if self.include and not any(pattern.search(url) for pattern in self.include):
+            return Rejection(SkipReason.SCOPE, "include = " + " ".join(pattern.pattern for pattern in self.include))
+        return None
+
+    def _exclusion(self, url: str) -> Rejection | None:
+        for pattern in self.exclude:
+            if pattern.search(url):
+                return Rejection(SkipReason.EXCLUDE, f"exclude = {pattern.pattern}")
+        if self.signed_in_hosts and host_of(url) in self.signed_in_hosts and _SIGN_OUT.search(target_of(url)):
+            return Rejection(SkipReason.EXCLUDE, "it looks like a sign-out link, and the host has credentials")
+        return None
+
+    def _filtering(self, url: str) -> Rejection | None:
+        rule = next(filter(None, (reject(url) for reject in self.filters)), None)
+        return Rejection(SkipReason.URLFILTER, rule) if rule else None
+
+    def _kind(self, row: UrlRow) -> Rejection | None:
+        if row.role is Role.SCRIPT:
+            return None if self.js or self.assets else Rejection(SkipReason.ASSET, "js = false")
+        if not self.assets and row.request is None and (row.role is Role.ASSET or is_asset(row.content_type)):
+            return Rejection(SkipReason.ASSET, "assets = false")
+        return None
+
+    def _depth(self, row: UrlRow) -> Rejection | None:
+        if self.depth is not None and row.depth > self.depth:
+            return Rejection(SkipReason.DEPTH, f"depth = {self.depth}")
+        return None
+
+    def _form(self, row: UrlRow) -> Rejection | None:
+        if repeats_segments(row.url) and self.may_be_trap(row):
+            return Rejection(SkipReason.TRAP, "the segments of its path repeat")
+        return None

@@ -1,0 +1,66 @@
+"""The ground that a crawl's seeds claim."""
+
+from __future__ import annotations
+
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+
+from crawlproject.policy.addresses import is_private, registered_domain
+from crawlproject.policy.urls import host_of, path_of, site_of, without_port
+
+
+def root_of(url: str) -> str:
+    """A seed's site and folder, such as `example.com/docs/`."""
+    path = path_of(url)
+    return site_of(url) + path[: path.rindex("/") + 1]
+
+
+class Territory:
+    """Holds hashes of the seeds' roots, so that a million of them take megabytes."""
+
+    def __init__(self, scope: str, roots: Iterable[str] = (), domains: Sequence[str] = ()) -> None:
+        self.scope = scope
+        self.has_private_seed = False
+        self._domains = tuple(f".{domain}" for domain in domains)  # a spider's `allowed_domains`
+        self._sorted = array("q", sorted({hash(claim) for root in roots for claim in self._claims(root)}))
+        self._added: set[int] = set()
+
+    def add(self, root: str) -> None:
+        self._added.update(map(hash, self._claims(root)))
+
+    def has_seed_host(self, url: str) -> bool:
+        return self._has(f"host {host_of(url)}")
+
+    def has_site(self, url: str) -> bool:
+        if self.scope == "any" or self._has(f"site {site_of(url)}"):
+            return True
+        if self.scope == "domain" and self._has(f"domain {registered_domain(host_of(url))}"):
+            return True
+        return bool(self._domains) and f".{host_of(url)}".endswith(self._domains)
+
+    def has_folder(self, url: str) -> bool:
+        if self.scope != "prefix":
+            return True
+        folder = site_of(url)
+        for segment in path_of(url)[1:].split("/"):
+            if self._has(f"folder {folder}/"):
+                return True
+            folder += f"/{segment}"
+        return self._has(f"folder {folder}/")  # `/docs` is the usual way into `/docs/`
+
+    def _claims(self, root: str) -> Iterator[str]:
+        site = root.partition("/")[0]
+        host = without_port(site).removesuffix(".")
+        self.has_private_seed = self.has_private_seed or is_private(host)
+        yield f"site {site}"
+        yield f"host {host}"
+        if self.scope == "prefix":
+            yield f"folder {root}"
+        elif self.scope == "domain":
+            yield f"domain {registered_domain(host)}"
+
+    def _has(self, claim: str) -> bool:
+        wanted = hash(claim)
+        index = bisect_left(self._sorted, wanted)
+        return (index < len(self._sorted) and self._sorted[index] == wanted) or wanted in self._added

@@ -1,0 +1,117 @@
+"""The one form of a URL, and the parts of it by which a crawl is organised."""
+
+from __future__ import annotations
+
+import re
+from string import ascii_letters, digits
+
+import can_ada
+from xxhash import xxh3_64_hexdigest
+
+_NEEDS_CARE = re.compile(r"[%?;#@]").search
+_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+_STRAY_PERCENT = re.compile(r"%(?![0-9a-fA-F]{2})").search
+_UNRESERVED = frozenset(ascii_letters + digits + "-._~")
+_PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid|sessionid)=[^/;]*", re.I)
+_NOISE = re.compile(
+    r"(?:utm_\w+|gclid|gclsrc|gbraid|wbraid|dclid|fbclid|msclkid|yclid|igshid|mc_cid|mc_eid|_ga|_gl|_hsenc|_hsmi"
+    r"|mkt_tok|jsessionid|phpsessid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)="
+    r"|(?:sid|sessid|sessionid|session_id)=[0-9a-f]{32,}$",  # short values of these may name real content
+    re.I,
+).match
+_ROUTE = re.compile(r"#!?/.").match
+
+
+def normalize(reference: str, base: str | None = None) -> str | None:
+    """Resolve by the WHATWG rules, then drop what names no different page. None unless it is HTTP(S).
+
+    The query keeps its order and spelling, since servers care. Of fragments only `#/route` and `#!/route` stay.
+    """
+    parsed = _parse(reference, base)
+    if parsed is None:
+        return None
+    url = parsed.href
+    if not url.startswith(("http://", "https://")):
+        return None
+    if not _NEEDS_CARE(url):
+        return url
+    path = _PATH_SESSION.sub("", _respell(parsed.pathname))
+    query = _respell(parsed.search)
+    if query:
+        query = "&".join(pair for pair in query[1:].split("&") if not _NOISE(pair))
+    route = parsed.hash if _ROUTE(parsed.hash) else ""
+    cleaned = f"{parsed.protocol}//{parsed.host}{path}{'?' if query else ''}{query}{route}"
+    return url if cleaned == url else normalize(cleaned)
+
+
+def _parse(reference: str, base: str | None) -> can_ada.URL | None:
+    try:
+        return can_ada.parse(reference) if base is None else can_ada.parse(base) + reference
+    except (ValueError, TypeError):  # TypeError: a lone surrogate
+        return None
+
+
+def _respell(part: str) -> str:
+    """RFC 3986 §6.2.2. Beside a stray `%`, decoding could make a new escape, so such a part stays as it is."""
+    return part if "%" not in part or _STRAY_PERCENT(part) else _ESCAPE.sub(_respell_escape, part)
+
+
+def _respell_escape(escape: re.Match[str]) -> str:
+    character = chr(int(escape[0][1:], 16))
+    return character if character in _UNRESERVED else escape[0].upper()
+
+
+def resolve(reference: str, base: str | None = None) -> str | None:
+    """The HTTP(S) URL that a browser would request, with nothing dropped but the fragment and any password."""
+    parsed = _parse(reference, base)
+    if parsed is None or parsed.protocol not in ("http:", "https:"):
+        return None
+    parsed.username = parsed.password = ""
+    return without_fragment(parsed.href)
+
+
+# The functions below take a URL that `normalize` or `resolve` returned.
+
+
+def without_fragment(url: str) -> str:
+    return url.partition("#")[0]
+
+
+def origin_of(url: str) -> str:
+    return url[: url.index("/", 8)]
+
+
+def target_of(url: str) -> str:
+    """The path and query."""
+    return without_fragment(url[url.index("/", 8) :])
+
+
+def path_of(url: str) -> str:
+    return target_of(url).partition("?")[0]
+
+
+def authority_of(url: str) -> str:
+    return url.split("/", 3)[2]
+
+
+def hostname_of(url: str) -> str:
+    return without_port(authority_of(url))
+
+
+def without_port(authority: str) -> str:
+    return authority if authority.endswith("]") else authority.rsplit(":", 1)[0]
+
+
+def site_of(url: str) -> str:
+    """What `scope=host` compares: `www.` and the scheme make no difference, and a port does."""
+    return authority_of(url).removeprefix("www.")
+
+
+def host_of(url: str) -> str:
+    """The unit of politeness and ownership: a name without `www.` or port."""
+    return without_port(site_of(url)).removesuffix(".")
+
+
+def key_of(url: str, variant: str = "") -> str:
+    """The URL's key in the store. It starts with the host, so that a host's rows lie together."""
+    return f"{host_of(url)} {xxh3_64_hexdigest((url + variant).encode())}"

@@ -1,0 +1,1 @@
+"""The browser, and when to use it."""

@@ -1,0 +1,7 @@
+"""MongoDB. No other package imports pymongo."""
+
+import warnings
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", module="pymongo")  # it trips a deprecation warning in `cryptography`
+    import pymongo  # noqa: F401

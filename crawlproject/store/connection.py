@@ -1,0 +1,102 @@
+"""The connection to MongoDB, and its failures in the user's words."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import time
+from typing import TYPE_CHECKING, Any
+
+from pymongo import MongoClient, WriteConcern
+from pymongo.database import Database
+from pymongo.errors import BulkWriteError, ConnectionFailure, OperationFailure, PyMongoError, WriteConcernError
+
+from crawlproject.errors import CrawlError
+
+if TYPE_CHECKING:
+    from crawlproject.store.mongod import Mongod
+
+Doc = dict[str, Any]
+StoreFault = PyMongoError
+
+URI_VARIABLE = "CRAWLPROJECT_MONGO_URI"
+# The server's codes for an election, a shutdown or a shard out of reach.
+_PASSING_CODES = {6, 7, 50, 64, 89, 91, 133, 175, 189, 202, 262, 9001, 10107, 11600, 11602, 13388, 13435, 13436}
+_FULL_CODES = {14031, 12501}
+
+
+class Store:
+    def __init__(self) -> None:
+        self.managed: Mongod | None = None
+        self.uri = os.environ.get(URI_VARIABLE, "").strip()
+        if not self.uri:
+            self.managed = managed_mongod()
+            self.managed.start()
+            self.uri = self.managed.uri
+        try:
+            patience = {} if "serverselectiontimeoutms" in self.uri.lower() else {"serverSelectionTimeoutMS": 5000}
+            self.client: MongoClient[Doc] = MongoClient(self.uri, appname="crawlproject", **patience)  # type: ignore[arg-type]
+        except (PyMongoError, ValueError):  # its message may quote the password
+            raise CrawlError(
+                f"{URI_VARIABLE} is not a usable MongoDB URI. Expected mongodb://[user:password@]host[:port]/[database]"
+                ", with special characters percent-encoded."
+            ) from None
+        try:
+            hello = self.client.admin.command("hello")
+        except PyMongoError as fault:
+            raise self.explain(fault) from None
+        self.sharded = hello.get("msg") == "isdbgrid"
+        clustered = self.sharded or "setName" in hello
+        # An acknowledged write must outlive a killed server: the frontier acts on it at once.
+        concern = WriteConcern(w="majority") if clustered else WriteConcern(w=1, j=True)
+        self.database: Database[Doc] = self.client.get_default_database("crawlproject", write_concern=concern)
+        self._skew = 0.0 if self.managed else self._measure_skew()
+
+    def _measure_skew(self) -> float:
+        from datetime import UTC
+
+        served: float = self.client.admin.command("hello")["localTime"].replace(tzinfo=UTC).timestamp()
+        return served - time.time() if abs(served - time.time()) > 0.05 else 0.0
+
+    def now(self) -> float:
+        """The time by the store's clock, on which all machines agree."""
+        return time.time() + self._skew
+
+    @property
+    def place(self) -> str:
+        """Where the data is, with no secret."""
+        return str(self.managed.home) if self.managed else re.sub(r"(?<=://).*@|\?.*", "", self.uri)
+
+    def revive(self) -> None:
+        if self.managed:
+            self.managed.start()
+
+    def explain(self, fault: PyMongoError) -> CrawlError:
+        cause = re.split(r" \(configured timeouts|, Timeout:|, full error", str(fault))[0][:300]
+        if is_full(fault):
+            return CrawlError(f"The disk of the MongoDB store at {self.place} is full. Make room, then run again.")
+        cure = "Run the command again." if self.managed else f"Check the server and {URI_VARIABLE}."
+        problem = "cannot be reached" if is_passing(fault) else "refused"
+        return CrawlError(f"The MongoDB store at {self.place} {problem}: {cause}\n{cure}")
+
+
+def managed_mongod() -> Mongod:
+    if sys.platform == "win32":
+        raise CrawlError(f"On Windows, install MongoDB and set {URI_VARIABLE} to it, as in mongodb://localhost/")
+    from crawlproject.store.mongod import Mongod
+
+    return Mongod()
+
+
+def is_passing(fault: PyMongoError) -> bool:
+    """Might the same work succeed after an election or a restart?"""
+    if isinstance(fault, ConnectionFailure | WriteConcernError) or fault.has_error_label("RetryableWriteError"):
+        return True
+    if isinstance(fault, BulkWriteError):
+        return all(error["code"] in _PASSING_CODES | {11000} for error in fault.details["writeErrors"])
+    return isinstance(fault, OperationFailure) and fault.code in _PASSING_CODES
+
+
+def is_full(fault: PyMongoError) -> bool:
+    return getattr(fault, "code", None) in _FULL_CODES or "No space left" in str(fault)

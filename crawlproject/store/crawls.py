@@ -1,0 +1,176 @@
+"""The crawls in a store. Each has a catalogue entry and collections of its own."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import zstandard
+from pymongo import ReturnDocument
+from pymongo.collection import Collection
+
+from crawlproject.errors import CrawlError, UsageError
+from crawlproject.store.connection import Doc, Store
+from crawlproject.store.hosts import Hosts
+from crawlproject.store.pages import Pages
+from crawlproject.store.segments import Segments
+from crawlproject.store.urls import Urls
+from crawlproject.store.workers import Workers
+
+FORMAT = 1
+_SHARED_COLLECTIONS = ("roots", "segments", "workers")
+
+
+@dataclass(frozen=True, slots=True)
+class RunRecord:
+    """The current or last run, which all its workers share."""
+
+    id: str
+    started: float
+    segment: str | None  # None while the next round's is being generated
+    round: int = 0
+    requested: int = 0  # drawn from `max_pages`
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A crawl's catalogue entry, as it was when read."""
+
+    name: str
+    created: float
+    counts: dict[str, int]  # rows by UrlRow.state
+    roots_version: int = 0  # grows with each batch of new seeds
+    judged_roots: int = 0  # the version by which the rows were last judged
+    options: str | None = None  # the last run's, as JSON
+    rules: str | None = None  # those by which the rows were last judged, as JSON
+    run: RunRecord | None = None
+    private_seed: bool = False  # a seed's name led to a private address
+    capped: bool = False  # some off-site links have no row
+    unfed_since: float | None = None  # when a run began that was killed before it wrote its feeds
+
+
+class Crawl:
+    def __init__(self, store: Store, doc: Doc) -> None:
+        if doc["format"] > FORMAT:
+            raise CrawlError(
+                f'The crawl "{doc["_id"]}" is stored in format {doc["format"]}, and this crawlproject reads up to '
+                f"{FORMAT}. Upgrade crawlproject."
+            )
+        self.store = store
+        self.name: str = doc["_id"]
+        self.id: str = doc["id"]
+        self._catalogue = store.database["crawls"]
+        self._mine = {"_id": self.name, "id": self.id}
+        self.urls = Urls(self.collection("urls"))
+        self.hosts = Hosts(self.collection("hosts"))
+        self.pages = Pages(self.collection("pages"))
+        self.segments = Segments(store.database["segments"], self.id)
+        self.workers = Workers(store.database["workers"], self.id)
+
+    def collection(self, name: str) -> Collection[Doc]:
+        """A collection of this crawl's own, which is dropped with it."""
+        return self.store.database[f"{self.id}.{name}"]
+
+    def entry(self) -> Entry:
+        return self._entry(self._catalogue.find_one(self._mine))
+
+    def _entry(self, doc: Doc | None) -> Entry:
+        if doc is None:
+            raise CrawlError(f'The crawl "{self.name}" has been dropped.')
+        known = {name: doc[name] for name in Entry.__dataclass_fields__ if name in doc}
+        counts = {state: count for state, count in doc["counts"].items() if count > 0}
+        run = RunRecord(**doc["run"]) if "run" in doc else None
+        return Entry(**{**known, "name": self.name, "counts": counts, "run": run})
+
+    def note(self, **fields: Any) -> None:
+        """Set fields of the entry."""
+        plain = {name: asdict(value) if isinstance(value, RunRecord) else value for name, value in fields.items()}
+        self._catalogue.update_one(self._mine, {"$set": plain})
+
+    def count(self, changes: Mapping[str, int]) -> Entry:
+        increments = {f"counts.{state}": change for state, change in changes.items() if change}
+        if not increments:
+            return self.entry()
+        return self._entry(
+            self._catalogue.find_one_and_update(self._mine, {"$inc": increments}, return_document=ReturnDocument.AFTER)
+        )
+
+    def draw_pages(self, wanted: int, limit: int) -> int:
+        """Take up to `wanted` of the run's `max_pages`, or give some back with a negative number."""
+        drawn = {"$max": ["$run.requested", limit]}
+        change = [{"$set": {"run.requested": {"$min": [drawn, {"$add": ["$run.requested", wanted]}]}}}]
+        run = self._entry(self._catalogue.find_one_and_update(self._mine, change)).run
+        return min(wanted, max(limit - run.requested, 0)) if run else 0
+
+    def try_lock(self, worker: str) -> bool:
+        """Take the lock under which a run or a round is set up. A dead worker's lock is free."""
+        holder = (self._catalogue.find_one(self._mine, {"lock": True}) or {}).get("lock")
+        if holder not in (None, worker) and self.workers.is_alive(holder):
+            return False
+        return self._catalogue.update_one({**self._mine, "lock": holder}, {"$set": {"lock": worker}}).matched_count == 1
+
+    def unlock(self, worker: str) -> None:
+        self._catalogue.update_one({**self._mine, "lock": worker}, {"$set": {"lock": None}})
+
+    def add_roots(self, roots: set[str]) -> None:
+        packed = zstandard.compress("\n".join(roots).encode())
+        self.store.database["roots"].insert_one({"crawl": self.id, "roots": packed})
+        self._catalogue.update_one(self._mine, {"$inc": {"roots_version": 1}})
+
+    def roots(self) -> Iterator[str]:
+        """The sites and folders of all the seeds that the crawl has been given."""
+        for doc in self.store.database["roots"].find({"crawl": self.id}):
+            yield from zstandard.decompress(doc["roots"]).decode().split("\n")
+
+    def drop(self) -> None:
+        database = self.store.database
+        self.note(indexed=False)  # should this be cut short, the next use builds them again
+        for name in database.list_collection_names(filter={"name": {"$regex": f"^{self.id}\\."}}):
+            database.drop_collection(name)
+        for name in _SHARED_COLLECTIONS:
+            database[name].delete_many({"crawl": self.id})
+        self._catalogue.delete_one(self._mine)
+
+
+def crawl_names(store: Store) -> list[str]:
+    return [doc["_id"] for doc in store.database["crawls"].find({}, {"_id": True}).sort("_id")]
+
+
+def create_crawl(store: Store, name: str) -> Crawl:
+    """Open the crawl, making it if it is new."""
+    fresh = {"id": f"c{secrets.token_hex(6)}", "format": FORMAT, "created": store.now(), "counts": {}}
+    doc = store.database["crawls"].find_one_and_update(
+        {"_id": name}, {"$setOnInsert": fresh}, upsert=True, return_document=ReturnDocument.AFTER
+    )
+    assert doc is not None
+    return _ready(store, doc)
+
+
+def open_crawl(store: Store, name: str | None) -> Crawl:
+    """Open a crawl that exists. The name may be left out while there is only one."""
+    if name is None:
+        names = crawl_names(store)
+        if len(names) != 1:
+            raise UsageError(f"Say which crawl, with --crawl NAME. {_choices(names)}" if names else _choices(names))
+        name = names[0]
+    doc = store.database["crawls"].find_one({"_id": name})
+    if doc is None:
+        raise UsageError(f'There is no crawl "{name}". {_choices(crawl_names(store))}')
+    return _ready(store, doc)
+
+
+def _ready(store: Store, doc: Doc) -> Crawl:
+    crawl = Crawl(store, doc)
+    if not doc.get("indexed"):
+        crawl.urls.create_indexes()
+        crawl.hosts.create_indexes()
+        crawl.note(indexed=True)
+    return crawl
+
+
+def _choices(names: list[str]) -> str:
+    if not names:
+        return "The store holds no crawl yet. Start one with seeds, as in: crawlproject run https://example.com"
+    return f"The store holds: {', '.join(names[:10])}{', …' if len(names) > 10 else '.'}"

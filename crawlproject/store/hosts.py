@@ -1,0 +1,214 @@
+"""The host database: each host's counts, robots.txt, pauses and owner."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+
+from pymongo import IndexModel, UpdateOne
+from pymongo.collection import Collection
+
+from crawlproject.model import HostHealth, HostRecord, RobotsFile
+from crawlproject.store.connection import Doc
+
+_NEVER = math.inf
+_WANTED_SECONDS = 3.0
+_FRESH = {"owner": None, "ready": 0.0, "paused": None}
+
+
+@dataclass(slots=True)
+class HostChange:
+    """What one commit did to a host's rows."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    spent: int = 0
+    due: float = _NEVER
+    traps: set[str] = field(default_factory=set)
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """What a run is to fetch: a segment, or all that is due by the cutoff."""
+
+    cutoff: float
+    sitemaps: bool = False
+    segment: str | None = None
+
+    def queries(self) -> list[Doc]:
+        """The hosts that have such work, most pressing first."""
+        pages: Doc = {"segments": self.segment} if self.segment else {"due": {"$lte": self.cutoff}}
+        return [pages, {"maps_due": {"$lte": self.cutoff}}] if self.sitemaps else [pages]
+
+
+def _free_by(horizon: float) -> Doc:
+    return {"$or": [{"paused": None}, {"ready": {"$lte": horizon}}]}
+
+
+def _record(doc: Doc) -> HostRecord:
+    return HostRecord(
+        name=doc["_id"],
+        counts={state: count for state, count in doc.get("counts", {}).items() if count > 0},
+        spent=doc.get("spent", 0),
+        health=HostHealth(**doc.get("health", {})),
+        robots=[RobotsFile(**file) for file in doc.get("robots", ())],
+        traps=doc.get("traps", []),
+        maps_due=doc.get("maps_due"),
+        ready=doc["ready"],
+        paused=doc["paused"],
+    )
+
+
+class Hosts:
+    def __init__(self, collection: Collection[Doc]) -> None:
+        self.collection = collection
+
+    def create_indexes(self) -> None:
+        self.collection.create_indexes([
+            IndexModel([("owner", 1), ("due", 1), ("ready", 1)], name="due"),
+            IndexModel([("owner", 1), ("maps_due", 1), ("ready", 1)], name="maps_due"),
+        ])  # fmt: skip
+
+    def get(self, name: str) -> HostRecord | None:
+        doc = self.collection.find_one({"_id": name})
+        return _record(doc) if doc else None
+
+    def scan(self, *, with_traps: bool = False) -> Iterator[HostRecord]:
+        query: Doc = {"traps.0": {"$exists": True}} if with_traps else {}
+        while docs := list(self.collection.find(query, sort=[("_id", 1)], limit=500)):
+            query = {**query, "_id": {"$gt": docs[-1]["_id"]}}
+            yield from map(_record, docs)
+
+    def names_due(self, cutoff: float, horizon: float) -> list[str]:
+        query = {"due": {"$lte": cutoff}, **_free_by(horizon)}
+        return [doc["_id"] for doc in self.collection.find(query, {"_id": True})]
+
+    def apply(self, changes: Mapping[str, HostChange]) -> None:
+        writes = []
+        for name, change in changes.items():
+            counts = {f"counts.{state}": count for state, count in change.counts.items()}
+            update: Doc = {"$setOnInsert": _FRESH, "$min": {"due": change.due}}
+            update["$inc"] = {**counts, "spent": change.spent}
+            if change.traps:
+                update["$addToSet"] = {"traps": {"$each": sorted(change.traps)}}
+            writes.append(UpdateOne({"_id": name}, update, upsert=True))
+        self._write(writes)
+
+    def set_counts(self, name: str, counts: Mapping[str, int]) -> None:
+        """Also have the host looked at, since rows that were not counted may be due."""
+        update = {"$setOnInsert": _FRESH, "$set": {"counts": counts, "due": 0.0}}
+        self.collection.update_one({"_id": name}, update, upsert=True)
+
+    def total_counts(self) -> dict[str, int]:
+        steps: list[Doc] = [
+            {"$project": {"count": {"$objectToArray": "$counts"}}},
+            {"$unwind": "$count"},
+            {"$group": {"_id": "$count.k", "rows": {"$sum": "$count.v"}}},
+        ]
+        return {doc["_id"]: doc["rows"] for doc in self.collection.aggregate(steps)}
+
+    def wake_all(self) -> None:
+        self.collection.update_many({"due": {"$gt": 0.0, "$lt": _NEVER}}, {"$set": {"due": 0.0}})
+
+    def forgive_failures(self) -> None:
+        """End the pauses that were our idea. Those that a host asked for stand."""
+        reset = {"health.paused_until": 0.0, "health.pauses": 0, "health.pause_reason": None}
+        query = {"health.pauses": {"$gt": 0}, "health.pause_reason": {"$not": {"$regex": "^Retry-After"}}}
+        self.collection.update_many(query, {"$set": {**reset, "ready": 0.0, "paused": None}})
+
+    def forget_own_delays(self) -> None:
+        """Let a run with a shorter `delay` at the hosts that the last run's delay kept waiting."""
+        self.collection.update_many({"owner": None, "paused": None, "ready": {"$gt": 0.0}}, {"$set": {"ready": 0.0}})
+
+    def add_to_segment(self, names: Iterable[str], segment: str) -> None:
+        self.collection.create_index([("segments", 1), ("owner", 1)], name="segments", sparse=True)
+        self.collection.update_many({"_id": {"$in": list(names)}}, {"$addToSet": {"segments": segment}})
+
+    def end_segment(self, segment: str) -> None:
+        self.collection.update_many({"segments": segment}, {"$pull": {"segments": segment}})
+
+    # Ownership. A host belongs to the worker named in `owner`, for as long as that worker's lease lasts.
+
+    def claim(self, worker: str, selection: Selection, now: float, limit: int) -> list[HostRecord]:
+        free = {"owner": None, "ready": {"$lte": now}, "wanted": {"$not": {"$gt": now}}}
+        names: set[str] = set()
+        for query in selection.queries():
+            if len(names) < limit:
+                found = self.collection.find({**free, **query}, {"_id": True}, limit=limit - len(names))
+                names.update(doc["_id"] for doc in found)
+        return self._take(worker, names) if names else []
+
+    def borrow(self, worker: str, names: set[str], now: float) -> list[HostRecord]:
+        """Claim hosts by name, whether or not they have work. Ask the owners of the others to let go."""
+        wish = {"$setOnInsert": {**_FRESH, "due": _NEVER}, "$set": {"wanted": now + _WANTED_SECONDS}}
+        self._write([UpdateOne({"_id": name}, wish, upsert=True) for name in names])
+        return self._take(worker, names)
+
+    def _take(self, worker: str, names: set[str]) -> list[HostRecord]:
+        chosen = {"_id": {"$in": list(names)}}
+        self.collection.update_many({**chosen, "owner": None}, {"$set": {"owner": worker}, "$unset": {"wanted": True}})
+        return list(map(_record, self.collection.find({**chosen, "owner": worker})))
+
+    def wanted_from(self, worker: str, now: float) -> list[str]:
+        return [doc["_id"] for doc in self.collection.find({"owner": worker, "wanted": {"$gt": now}}, {"_id": True})]
+
+    def owned_by(self, worker: str) -> list[str]:
+        return [doc["_id"] for doc in self.collection.find({"owner": worker}, {"_id": True})]
+
+    def save(self, worker: str, records: Iterable[tuple[HostRecord, bool]]) -> None:
+        """Store what an owner has learned. With each record comes whether its robots.txt files are new."""
+        writes = []
+        for record, with_robots in records:
+            known: Doc = {"health": asdict(record.health), "ready": record.ready, "paused": record.paused}
+            if record.maps_due is not None:
+                known["maps_due"] = record.maps_due
+            if with_robots:
+                known["robots"] = list(map(asdict, record.robots))
+            writes.append(UpdateOne({"_id": record.name, "owner": worker}, {"$set": known}))
+        self._write(writes)
+
+    def clear_due(self, worker: str, names: list[str]) -> None:
+        """The step before looking for a host's next due URL, so that one added meanwhile is not overwritten."""
+        self.collection.update_many({"_id": {"$in": names}, "owner": worker}, {"$set": {"due": _NEVER}})
+
+    def release(self, worker: str, dues: Mapping[str, float | None], done: Mapping[str, str]) -> None:
+        """`done` names, for the hosts that have finished their part of a segment, that segment."""
+        writes = []
+        for name, due in dues.items():
+            update: Doc = {"$set": {"owner": None}, "$min": {"due": _NEVER if due is None else due}}
+            if name in done:
+                update["$pull"] = {"segments": done[name]}
+            writes.append(UpdateOne({"_id": name, "owner": worker}, update))
+        self._write(writes)
+
+    def seize(self, worker: str, now: float) -> None:
+        """Free a dead worker's hosts. For all we know, it was answered a moment ago."""
+        self.collection.update_many({"owner": worker}, {"$set": {"owner": None, "due": 0.0, "health.last_at": now}})
+
+    def count_busy(self, selection: Selection, now: float, limit: int) -> int:
+        """Hosts that are being crawled or could be, up to `limit`."""
+        queries = [{"owner": None, "ready": {"$lte": now}, **query} for query in selection.queries()]
+        return self.collection.count_documents({"$or": [{"owner": {"$type": "string"}}, *queries]}, limit=limit)
+
+    def has_work(self, selection: Selection, horizon: float) -> bool:
+        """Is any host being crawled, or waiting to be? One that is paused beyond the horizon does not count."""
+        soon = {"owner": None, **_free_by(horizon)}
+        owned: Doc = {"owner": {"$type": "string"}}
+        # Owned hosts are looked for before and after, since a host may change hands between two queries.
+        queries = [owned, *({**soon, **query} for query in selection.queries()), owned]
+        return any(self.collection.find_one(query, {"_id": True}) for query in queries)
+
+    def paused(self, selection: Selection, now: float, limit: int) -> tuple[int, list[HostRecord]]:
+        """How many hosts have pages waiting behind a pause, and the first to come back."""
+        query = {"owner": None, "paused": {"$ne": None}, "ready": {"$gt": now}, **selection.queries()[0]}
+        first = list(map(_record, self.collection.find(query, sort=[("ready", 1)], limit=limit)))
+        return len(first) if len(first) < limit else self.collection.count_documents(query), first
+
+    def earliest_due(self) -> float | None:
+        doc = self.collection.find_one({"owner": None, "due": {"$lt": _NEVER}}, {"due": True}, sort=[("due", 1)])
+        return doc["due"] if doc else None
+
+    def _write(self, writes: list[UpdateOne]) -> None:
+        if writes:
+            self.collection.bulk_write(writes, ordered=False)

@@ -1,0 +1,139 @@
+"""Stored responses, each with what was parsed from it. A URL has one, and a new one replaces it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection as Many
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import zstandard
+from pymongo import DeleteMany, InsertOne, ReplaceOne
+from pymongo.collection import Collection
+from pymongo.errors import BulkWriteError
+from xxhash import xxh3_64_hexdigest
+
+from crawlproject.limits import MIB
+from crawlproject.model import Capture, Link, Page, Role, Via
+from crawlproject.store.connection import Doc
+
+_PART_BYTES = 4 * MIB  # MongoDB's limit for a document is 16
+_BLOBS = ("content", "links")
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=str).encode
+
+
+@dataclass(frozen=True, slots=True)
+class StoredPage:
+    capture: Capture
+    fetched_at: float
+    title: str = ""
+    text: str = ""
+    description: str | None = None
+    lang: str | None = None
+    fields: dict[str, Any] | None = None
+    dom: str | None = None  # the HTML after rendering
+    rendered: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class PageWrite:
+    key: str
+    fetched_at: float
+    capture: Capture
+    page: Page | None
+    links: Sequence[Link]
+    first: bool = False  # no response is known to be stored for it
+
+
+class Pages:
+    """`content` is one zstd frame of four pieces, so that the text costs little beside the body that it repeats.
+
+    A blob too large for one document is split into parts, whose keys extend the page's.
+    """
+
+    def __init__(self, collection: Collection[Doc]) -> None:
+        self.collection = collection
+
+    def write(self, pages: Sequence[PageWrite], deleted: Many[str] = ()) -> None:
+        compress = zstandard.ZstdCompressor(level=1).compress
+        writes: list[Any] = [DeleteMany({"_id": {"$gte": key, "$lt": f"{key}!"}}) for key in deleted]
+        replacements, clearing = [], []
+        for page in pages:
+            doc = _to_doc(page)
+            for name in _BLOBS:
+                doc[name] = compress(doc[name])
+            parts = [key for name in _BLOBS for key in self._split(doc, name)]
+            replacements.append(ReplaceOne({"_id": page.key}, doc, upsert=True))
+            writes.append(InsertOne(doc) if page.first else replacements[-1])
+            if parts or not page.first:
+                clearing.append(DeleteMany({"_id": {"$gt": page.key, "$lt": f"{page.key}!", "$nin": parts}}))
+        try:
+            if writes:
+                self.collection.bulk_write(writes, ordered=False)
+        except BulkWriteError:  # a crash left a response that its row never heard of; any other cause will recur
+            self.collection.bulk_write([*writes[: len(deleted)], *replacements], ordered=False)
+        if clearing:
+            self.collection.bulk_write(clearing, ordered=False)
+
+    def _split(self, doc: Doc, name: str) -> list[str]:
+        blob = doc[name]
+        if len(blob) <= _PART_BYTES:
+            return []
+        prefix = f"{doc['_id']} {xxh3_64_hexdigest(blob)}"
+        doc[name] = keys = []
+        for start in range(0, len(blob), _PART_BYTES):
+            keys.append(f"{prefix} {start}")
+            self.collection.replace_one({"_id": keys[-1]}, {"part": blob[start : start + _PART_BYTES]}, upsert=True)
+        return keys
+
+    def get(self, key: str) -> StoredPage | None:
+        return next((page for _, page in self.get_many([key])), None)
+
+    def get_many(self, keys: Iterable[str]) -> Iterator[tuple[str, StoredPage]]:
+        """In no set order, and unpacked one at a time."""
+        for doc, content in self._read(keys, "content"):
+            pieces, start = [], 0
+            for size in doc["sizes"]:
+                pieces.append(content[start : start + size])
+                start += size
+            about, body, dom, text = pieces
+            facts = json.loads(about)
+            capture = Capture(doc["status"], [(name, value) for name, value in facts.pop("headers")], body)
+            yield doc["_id"], StoredPage(capture, doc["fetched_at"], text=text.decode(), dom=dom.decode() or None, **facts)
+
+    def links_of(self, keys: Iterable[str]) -> Iterator[tuple[str, list[Link]]]:
+        for doc, packed in self._read(keys, "links"):
+            links = json.loads(packed)
+            yield doc["_id"], [Link(url, anchor, Via(via), Role(role), *rest) for url, anchor, via, role, *rest in links]
+
+    def _read(self, keys: Iterable[str], name: str) -> Iterator[tuple[Doc, bytes]]:
+        others = {other: False for other in _BLOBS if other != name}
+        for doc in self.collection.find({"_id": {"$in": list(keys)}}, others):
+            while doc and isinstance(parts := doc[name], list):
+                found = {part["_id"]: part["part"] for part in self.collection.find({"_id": {"$in": parts}})}
+                if len(found) == len(parts):
+                    doc[name] = b"".join(found[key] for key in parts)
+                else:  # it was replaced while we read
+                    newer = self.collection.find_one({"_id": doc["_id"]}, others)
+                    doc = newer if newer and newer[name] != parts else {}
+            if doc:
+                yield doc, zstandard.decompress(doc[name])
+
+
+def _to_doc(write: PageWrite) -> Doc:
+    about: Doc = {"headers": write.capture.headers}
+    dom = text = ""
+    if page := write.page:
+        about |= {"title": page.title, "description": page.description, "lang": page.lang}
+        about |= {"fields": page.fields, "rendered": page.rendered}
+        dom, text = page.dom or "", page.text if page.readable else ""
+    pieces = [_encode(about).encode(), write.capture.body, dom.encode(errors="replace"), text.encode(errors="replace")]
+    return {
+        "_id": write.key,
+        "status": write.capture.status,
+        "fetched_at": write.fetched_at,
+        "sizes": list(map(len, pieces)),
+        "content": b"".join(pieces),
+        "links": _encode(write.links).encode(),
+    }

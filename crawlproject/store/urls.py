@@ -1,0 +1,240 @@
+"""The crawl database: one row per URL, keyed by host and hash."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Collection as Many
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import MISSING, fields
+from itertools import islice
+from operator import attrgetter
+from typing import Any
+
+from pymongo import IndexModel, UpdateOne
+from pymongo.collection import Collection
+from pymongo.errors import BulkWriteError
+
+from crawlproject import limits
+from crawlproject.model import Change, Role, SkipReason, Status, UrlRow, Via
+from crawlproject.store.connection import Doc
+
+_NAMES = [entry.name for entry in fields(UrlRow) if entry.name not in ("key", "status")]
+_VALUES = attrgetter(*_NAMES)
+_ALWAYS_STORED = ("due", "score")  # the queue's index sorts by them
+_DEFAULTS = [
+    MISSING if entry.name in _ALWAYS_STORED else entry.default for entry in fields(UrlRow) if entry.name in _NAMES
+]
+STATES = [status.value for status in Status if status is not Status.SKIPPED] + [f"skipped:{r}" for r in SkipReason]
+_STATUSES = {state: Status(state.partition(":")[0]) for state in STATES}
+_REVISITED = [status.value for status in Status if status not in (Status.UNFETCHED, Status.SKIPPED)]
+_ENUMS: dict[str, Any] = {"via": Via, "role": Role, "held": Status, "change": Change}
+_DUPLICATE_KEY = 11000
+_BATCH = 2000
+
+
+def to_doc(row: UrlRow) -> Doc:
+    doc: Doc = {"_id": row.key, "host": row.host, "state": row.state}
+    for name, value, default in zip(_NAMES, _VALUES(row), _DEFAULTS, strict=True):
+        if value != default:
+            doc[name] = value
+    if row.metadata:
+        doc["metadata"] = list(row.metadata.items())  # its keys are the user's, and may hold `.` or `$`
+    if row.comparable:
+        doc["likeness"] = [row.digest, row.canonical] if row.canonical else [row.digest]
+    return doc
+
+
+def from_doc(doc: Doc) -> UrlRow:
+    del doc["host"]
+    doc.pop("likeness", None)
+    for name, kind in _ENUMS.items():
+        if name in doc:
+            doc[name] = kind(doc[name])
+    if "metadata" in doc:
+        doc["metadata"] = dict(doc["metadata"])
+    return UrlRow(key=doc.pop("_id"), status=_STATUSES[doc.pop("state")], **doc)
+
+
+def _keys_of(host: str) -> Doc:
+    return {"$gte": f"{host} ", "$lt": f"{host}!"}
+
+
+class Urls:
+    def __init__(self, collection: Collection[Doc]) -> None:
+        self.collection = collection
+
+    def create_indexes(self) -> None:
+        self.collection.create_indexes([
+            IndexModel([("host", 1), ("state", 1), ("due", 1), ("score", -1)], name="queue"),
+            IndexModel(
+                [("likeness", 1), ("duplicate_of", 1)], name="likeness",
+                partialFilterExpression={"likeness": {"$exists": True}},
+            ),
+            IndexModel("revised", name="revised", sparse=True),
+        ])  # fmt: skip
+
+    def get(self, key: str) -> UrlRow | None:
+        doc = self.collection.find_one({"_id": key})
+        return from_doc(doc) if doc else None
+
+    def get_many(self, keys: Iterable[str]) -> Iterator[UrlRow]:
+        remaining = iter(keys)
+        while batch := list(islice(remaining, _BATCH)):
+            yield from map(from_doc, self.collection.find({"_id": {"$in": batch}}, batch_size=_BATCH + 1))
+
+    def write(self, changes: Sequence[tuple[UrlRow | None, UrlRow]]) -> set[str]:
+        """Store each row, if it is still as it was before. Gives the keys of those that someone else changed first."""
+        version = secrets.randbits(62)
+        inserts, updates = [], []
+        for before, row in changes:
+            row.version = version
+            if before is None:
+                inserts.append(to_doc(row))
+            else:
+                updates.append(UpdateOne({"_id": row.key, "version": before.version}, _difference(before, row)))
+        landed = self._insert(inserts) if inserts else True
+        if updates:
+            landed &= self.collection.bulk_write(updates, ordered=False).matched_count == len(updates)
+        if landed:
+            return set()
+        keys = {row.key for _, row in changes}
+        return keys - {row.key for row in self.get_many(keys) if row.version == version}
+
+    def _insert(self, docs: list[Doc]) -> bool:
+        try:
+            self.collection.insert_many(docs, ordered=False)
+        except BulkWriteError as failure:
+            errors = failure.details["writeErrors"]
+            if failure.details.get("writeConcernErrors") or any(error["code"] != _DUPLICATE_KEY for error in errors):
+                raise
+            return False
+        return True
+
+    def credit(self, credits: Mapping[str, tuple[float, list[list[str]]]]) -> None:
+        """Add score and inlinks. These commute with every other write, so they need no version."""
+        self.collection.bulk_write(
+            [
+                UpdateOne(
+                    {"_id": key},
+                    {"$inc": {"score": score}, "$push": {"inlinks": {"$each": new, "$slice": limits.INLINKS_PER_URL}}},
+                )
+                for key, (score, new) in credits.items()
+            ],
+            ordered=False,
+        )
+
+    # A host's queue. The range of keys in each query sends it to the host's own shard.
+
+    def best_new(self, host: str, limit: int, passing: Many[str] = (), unreserved: bool = False) -> list[UrlRow]:
+        query = {**self._of(host, passing, unreserved), "state": Status.UNFETCHED.value}
+        return self._queue(query, limit)
+
+    def most_overdue(
+        self, host: str, cutoff: float, limit: int, passing: Many[str] = (), unreserved: bool = False
+    ) -> list[UrlRow]:
+        query = {**self._of(host, passing, unreserved), "state": {"$in": _REVISITED}, "due": {"$lte": cutoff}}
+        return self._queue(query, limit)
+
+    def next_due(self, host: str) -> float | None:
+        query = {**self._of(host), "state": {"$in": [Status.UNFETCHED.value, *_REVISITED]}}
+        return next((row.due for row in self._queue(query, 1)), None)
+
+    def _of(self, host: str, passing: Many[str] = (), unreserved: bool = False) -> Doc:
+        keys = {**_keys_of(host), "$nin": list(passing)} if passing else _keys_of(host)
+        return {"host": host, "_id": keys, **({"reserved": None} if unreserved else {})}
+
+    def _queue(self, query: Doc, limit: int) -> list[UrlRow]:
+        order = [("due", 1), ("score", -1)]
+        found = self.collection.find(query, {"inlinks": False}, sort=order, limit=limit, batch_size=limit, hint="queue")
+        return list(map(from_doc, found))
+
+    def due_by_score(self, host: str, cutoff: float, limit: int | None) -> Iterator[tuple[float, str]]:
+        """The score and key of the host's due URLs that no segment holds: the best `limit` new and known ones."""
+        new = {"state": Status.UNFETCHED.value, "due": 0.0}
+        for query in (new, {"state": {"$in": _REVISITED}, "due": {"$lte": cutoff}}):
+            found = self.collection.find({**self._of(host, unreserved=True), **query}, {"score": True}, hint="queue")
+            if limit:
+                found = found.sort("score", -1).limit(limit)
+            yield from ((doc["score"], doc["_id"]) for doc in found)
+
+    def reserve(self, keys: list[str], segment: str) -> int:
+        self.collection.create_index(
+            [("reserved", 1), ("host", 1), ("score", -1)], name="reserved",
+            partialFilterExpression={"reserved": {"$exists": True}},
+        )  # fmt: skip
+        change = {"$set": {"reserved": segment, "version": secrets.randbits(62)}}
+        return self.collection.update_many({"_id": {"$in": keys}, "reserved": None}, change).modified_count
+
+    def unreserve(self, segment: str) -> None:
+        change = {"$unset": {"reserved": True}, "$set": {"version": secrets.randbits(62)}}
+        self.collection.update_many({"reserved": segment}, change)
+
+    def in_segment(self, host: str, segment: str, limit: int, passing: Many[str] = ()) -> list[UrlRow]:
+        query = {**self._of(host, passing), "reserved": segment}
+        return list(map(from_doc, self.collection.find(query, sort=[("score", -1)], limit=limit, hint="reserved")))
+
+    def make_due(self, now: float, states: Sequence[str] = _REVISITED) -> None:
+        change = {"$set": {"due": now, "version": secrets.randbits(62)}}
+        self.collection.update_many({"state": {"$in": list(states)}, "due": {"$gt": now}}, change)
+
+    def count_states(self, host: str) -> dict[str, int]:
+        steps: list[Doc] = [{"$match": {"host": host}}, {"$group": {"_id": "$state", "rows": {"$sum": 1}}}]
+        return {doc["_id"]: doc["rows"] for doc in self.collection.aggregate(steps, hint="queue")}
+
+    # Copies.
+
+    def originals_like(self, marks: Many[str]) -> Iterator[UrlRow]:
+        """Rows that are no copy, and have one of these digests or name one of these URLs as canonical."""
+        query = {"likeness": {"$in": list(marks), "$exists": True}, "duplicate_of": None}
+        return map(from_doc, self.collection.find(query, hint="likeness"))
+
+    def copies_of(self, url: str, marks: Many[str]) -> Iterator[UrlRow]:
+        query = {"likeness": {"$in": list(marks), "$exists": True}, "duplicate_of": url}
+        return map(from_doc, self.collection.find(query, hint="likeness"))
+
+    # Listings. They page by key, so a slow reader loses no cursor.
+
+    def scan(
+        self,
+        *,
+        statuses: Many[Status] = (),
+        host: str | None = None,
+        segment: str | None = None,
+        documents: bool = False,
+        stored: bool = False,
+    ) -> Iterator[UrlRow]:
+        """Rows by host. `documents`: only those with a current document. `stored`: only those with a response."""
+        query: Doc = {}
+        if statuses:
+            query["state"] = {"$in": [state for state, status in _STATUSES.items() if status in statuses]}
+        if segment:
+            query["segment"] = segment
+        if documents:
+            query["document"] = True
+        if stored:
+            query["$or"] = [{"digest": {"$exists": True}}, {"redirect_to": {"$exists": True}}]
+        keys = _keys_of(host) if host else {"$gte": ""}
+        while docs := list(self.collection.find({**query, "_id": keys}, sort=[("_id", 1)], limit=_BATCH, hint="_id_")):
+            keys = {**keys, "$gt": docs[-1]["_id"]}
+            last = len(docs) < _BATCH
+            yield from map(from_doc, docs)
+            if last:
+                return
+
+    def revised_since(self, moment: float) -> Iterator[UrlRow]:
+        """Rows whose document appeared, changed or was withdrawn, oldest first."""
+        query: Doc = {"revised": {"$gte": moment}}
+        order = [("revised", 1)]
+        while docs := list(self.collection.find(query, {"revised": True}, sort=order, limit=_BATCH, hint="revised")):
+            last = docs[-1]["revised"]  # a commit gives all its rows one time, so take all the rows that have it
+            keys = {doc["_id"] for doc in [*docs, *self.collection.find({"revised": last}, {"_id": True})]}
+            yield from sorted(self.get_many(keys), key=lambda row: (row.revised, row.key))
+            query = {"revised": {"$gt": last}}
+
+
+def _difference(before: UrlRow, row: UrlRow) -> Doc:
+    old, new = to_doc(before), to_doc(row)
+    change: Doc = {"$set": {name: value for name, value in new.items() if old.get(name) != value}}
+    if dropped := old.keys() - new.keys():
+        change["$unset"] = dict.fromkeys(dropped, True)
+    return change

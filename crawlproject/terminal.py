@@ -1,0 +1,36 @@
+"""Messages for the person at the terminal. They go to stderr, because stdout is for data."""
+
+import re
+import sys
+
+# Control characters and direction overrides, with which a site could rewrite the screen.
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_ERASE_LINE = "\r\x1b[K"
+
+_log_file: str | None = None
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(" ", text)
+
+
+def copy_to(log_file: str | None) -> None:
+    """Repeat every message in Scrapy's log file, which is all that a Scrapyd user sees."""
+    global _log_file
+    _log_file = log_file
+
+
+def say(message: str) -> None:
+    message = printable(message)
+    try:
+        print((_ERASE_LINE if sys.stderr.isatty() else "") + message, file=sys.stderr, flush=True)
+        if _log_file:
+            with open(_log_file, "a", encoding="utf-8") as log:
+                print(message, file=log)
+    except OSError:
+        pass  # a closed terminal must not end a crawl
+
+
+def show(line: str) -> None:
+    """Put up a line that the next one replaces. Only for a terminal."""
+    print(_ERASE_LINE + printable(line), end="", file=sys.stderr, flush=True)

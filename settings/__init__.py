@@ -1,0 +1,1 @@
+"""Per-site profiles. Installed as `crawlproject.profiles`."""
