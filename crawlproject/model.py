@@ -190,7 +190,8 @@ class HostRecord:
     health: HostHealth = field(default_factory=HostHealth)
     robots: list[RobotsFile] = field(default_factory=list)
     traps: list[str] = field(default_factory=list)  # the families that were left
-    maps_due: float | None = None  # when to read its sitemaps again
+    maps_read: float | None = None  # when its sitemaps were last read through; 0 if they are yet to be
+    maps_waiting: list[tuple[str, int]] = field(default_factory=list)  # sitemaps not got to, with their depths
     ready: float = 0.0  # no request before this
     paused: str | None = None  # why not, if the host is the cause
 

@@ -1,7 +1,10 @@
 """Messages for the person at the terminal. They go to stderr, because stdout is for data."""
 
 import re
+import shlex
+import shutil
 import sys
+from pathlib import Path
 
 # Control characters and direction overrides, with which a site could rewrite the screen.
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -34,3 +37,11 @@ def say(message: str) -> None:
 def show(line: str) -> None:
     """Put up a line that the next one replaces. Only for a terminal."""
     print(_ERASE_LINE + printable(line), end="", file=sys.stderr, flush=True)
+
+
+def program() -> str:
+    """Our command, as the user would have to type it."""
+    beside = Path(sys.executable).with_name("crawlproject")
+    if shutil.which("crawlproject") or not beside.exists():
+        return "crawlproject"
+    return shlex.quote(str(beside.relative_to(Path.cwd()) if beside.is_relative_to(Path.cwd()) else beside))

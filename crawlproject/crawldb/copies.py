@@ -34,7 +34,12 @@ def settle_copies(ledger: Ledger, rows: list[UrlRow]) -> None:
         named = {key_of(row.canonical) for row in candidates.values() if row.canonical}
         ledger.load(named)
         candidates |= {key: ledger.rows[key] for key in named if key in ledger.rows and competes(ledger.rows[key])}
-        marks = {mark for row in candidates.values() for mark in (row.digest, row.url if row.key in arrived else None) if mark}
+        marks = {
+            mark
+            for row in candidates.values()
+            for mark in (row.digest, row.url if row.key in arrived else None)
+            if mark
+        }
         candidates |= {row.key: row for row in map(ledger.adopt, urls.originals_like(marks)) if competes(row)}
         originals = elect(candidates.values(), lambda one, other: mostly_agree(text_of(one.key), text_of(other.key)))
         followers: dict[str, UrlRow] = {}

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import TypeVar
 
 from crawlproject.crawldb.ledger import Ledger
-from crawlproject.crawldb.links import LinkUpdate, LinkMemory
+from crawlproject.crawldb.links import LinkMemory, LinkUpdate
 from crawlproject.crawldb.policies import Policies
 from crawlproject.crawldb.writer import Writer
 from crawlproject.model import Role, Seed, UrlRow, Via
@@ -53,6 +53,7 @@ def _inject(policies: Policies, seeds: list[Seed], ledger: Ledger) -> None:
             row.revised = ledger.crawl.store.now() if row.document else row.revised
     if roots:
         ledger.crawl.add_roots(roots)  # before the rows, since a repeat finds the rows and adds no root
+        policies.roots_version += 1
         for root in roots:
             policies.rules.territory.add(root)
     LinkUpdate(ledger, policies, LinkMemory()).spread(lowered)

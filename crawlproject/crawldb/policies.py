@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from xxhash import xxh3_64_hexdigest
 
 from crawlproject.errors import UsageError
+from crawlproject.extract.parser import ContentParser, Parser
 from crawlproject.options.table import SPECS, Options
 from crawlproject.policy.lifecycle import Timing
 from crawlproject.policy.scope import Rules, UrlFilter
@@ -28,6 +29,7 @@ class Plugins:
     filters: Sequence[UrlFilter] = ()
     normalizers: Sequence[Callable[[str], str]] = ()
     scoring: Scoring = field(default_factory=Opic)
+    parsers: Mapping[str, ContentParser] = field(default_factory=dict)
     names: Sequence[str] = ()  # of the filters' classes, so that a change of them is a change of rules
     allowed_domains: Sequence[str] = ()
 
@@ -37,6 +39,7 @@ class Policies:
         self.options = options
         self.plugins = plugins
         self.timing = Timing(options.interval, options.watch)
+        self.parser = Parser(options.agent, options.fields, plugins.parsers)
         self.roots_version = -1
         filters = list(plugins.filters)
         self._urlfilter = b""

@@ -34,11 +34,14 @@ def new_verdicts(crawl: Crawl, rules: Rules, rows: Iterable[UrlRow]) -> Iterator
 def rejudge(writer: Writer, policies: Policies, only_skipped: bool) -> None:
     """`only_skipped` is enough when seeds were added, since those only widen the scope."""
     crawl = writer.crawl
+    policies.load_seeds(crawl)
+    version = policies.roots_version
     rows = crawl.urls.scan(statuses=[Status.SKIPPED] if only_skipped else ())
     for batch in batches(new_verdicts(crawl, policies.rules, rows)):
         writer.commit(partial(_apply, batch))
     if crawl.entry().capped:
         _find_off_site_links(writer, policies)
+    crawl.note(judged_roots=version)
 
 
 def _apply(verdicts: list[tuple[UrlRow, Rejection | None]], ledger: Ledger) -> None:

@@ -100,6 +100,9 @@ class Options:
         None, optional(whole(1)), "N", "The most URLs that the crawl ever fetches from one host.", rule=True)
     trap_exempt: tuple[str, ...] = _option(
         (), values.patterns, "REGEX", "URLs that are never taken for a trap.", rule=True)
+    solr: str | None = _option(None, optional(values.server), "URL", "Keep this Solr core current.")
+    elasticsearch: str | None = _option(None, optional(values.server), "URL", "Keep this Elasticsearch index current.")
+    opensearch: str | None = _option(None, optional(values.server), "URL", "Keep this OpenSearch index current.")
     max_pages: int | None = _option(None, optional(whole(1)), "N", "Stop after requesting this many URLs.", once=True)
     refresh: bool = _option(False, values.flag, "BOOL", "Everything is due now, robots.txt too.", once=True)
     watch: bool = _option(False, values.flag, "BOOL", "Stay up and fetch pages as they fall due.", once=True)
@@ -152,7 +155,7 @@ def read_option(name: str, value: object, place: str = "") -> Any:
     try:
         return SPECS[name].read(value)
     except ValueError as expected:
-        given = "wrong" if name in ("proxy", "seeds") else f"{value!r}"  # these may hold a password
+        given = "wrong" if name in ("proxy", "seeds", "solr", "elasticsearch", "opensearch") else f"{value!r}"  # these may hold a password
         raise UsageError(f'{place}option "{name}" is {given}. Expected {expected}.') from None
 
 

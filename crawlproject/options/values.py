@@ -166,3 +166,9 @@ def proxy(value: object) -> str:
     if normalize(address) is None:
         raise ValueError("the URL of an HTTP proxy, such as http://proxy.example.com:3128")
     return address
+
+
+def server(value: object) -> str:
+    if not re.match(r"https?://[^/@]+/[^/]", address := text(value)) or normalize(address) is None:
+        raise ValueError("the URL of a core or index, with no user name or password, which come from the environment")
+    return address.rstrip("/")

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import time
+from datetime import UTC
 from typing import TYPE_CHECKING, Any
 
 from pymongo import MongoClient, WriteConcern
@@ -45,7 +46,7 @@ class Store:
         try:
             hello = self.client.admin.command("hello")
         except PyMongoError as fault:
-            raise self.explain(fault) from None
+            raise explain_fault(fault) from None
         self.sharded = hello.get("msg") == "isdbgrid"
         clustered = self.sharded or "setName" in hello
         # An acknowledged write must outlive a killed server: the frontier acts on it at once.
@@ -54,8 +55,6 @@ class Store:
         self._skew = 0.0 if self.managed else self._measure_skew()
 
     def _measure_skew(self) -> float:
-        from datetime import UTC
-
         served: float = self.client.admin.command("hello")["localTime"].replace(tzinfo=UTC).timestamp()
         return served - time.time() if abs(served - time.time()) > 0.05 else 0.0
 
@@ -66,19 +65,25 @@ class Store:
     @property
     def place(self) -> str:
         """Where the data is, with no secret."""
-        return str(self.managed.home) if self.managed else re.sub(r"(?<=://).*@|\?.*", "", self.uri)
+        return _place("" if self.managed else self.uri)
 
     def revive(self) -> None:
         if self.managed:
             self.managed.start()
 
-    def explain(self, fault: PyMongoError) -> CrawlError:
-        cause = re.split(r" \(configured timeouts|, Timeout:|, full error", str(fault))[0][:300]
-        if is_full(fault):
-            return CrawlError(f"The disk of the MongoDB store at {self.place} is full. Make room, then run again.")
-        cure = "Run the command again." if self.managed else f"Check the server and {URI_VARIABLE}."
-        problem = "cannot be reached" if is_passing(fault) else "refused"
-        return CrawlError(f"The MongoDB store at {self.place} {problem}: {cause}\n{cure}")
+
+def _place(uri: str) -> str:
+    return re.sub(r"(?<=://).*@|\?.*", "", uri) if uri else str(managed_mongod().home)
+
+
+def explain_fault(fault: PyMongoError) -> CrawlError:
+    uri = os.environ.get(URI_VARIABLE, "").strip()
+    cause = re.split(r" \(configured timeouts|, Timeout:|, full error", str(fault))[0][:300]
+    if is_full(fault):
+        return CrawlError(f"The disk of the MongoDB store at {_place(uri)} is full. Make room, then run again.")
+    cure = f"Check the server and {URI_VARIABLE}." if uri else "Run the command again."
+    problem = "cannot be reached" if is_passing(fault) else "refused"
+    return CrawlError(f"The MongoDB store at {_place(uri)} {problem}: {cause}\n{cure}")
 
 
 def managed_mongod() -> Mongod:

@@ -29,7 +29,8 @@ class RunRecord:
 
     id: str
     started: float
-    segment: str | None  # None while the next round's is being generated
+    mode: str  # `stream`, `rounds` or `segment`
+    segment: str | None  # in rounds: None before the first and after the last
     round: int = 0
     requested: int = 0  # drawn from `max_pages`
 

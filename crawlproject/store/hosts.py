@@ -33,13 +33,13 @@ class Selection:
     """What a run is to fetch: a segment, or all that is due by the cutoff."""
 
     cutoff: float
-    sitemaps: bool = False
+    maps_cutoff: float | None = None  # sitemaps last read before this are read again
     segment: str | None = None
 
     def queries(self) -> list[Doc]:
         """The hosts that have such work, most pressing first."""
         pages: Doc = {"segments": self.segment} if self.segment else {"due": {"$lte": self.cutoff}}
-        return [pages, {"maps_due": {"$lte": self.cutoff}}] if self.sitemaps else [pages]
+        return [pages] if self.maps_cutoff is None else [pages, {"maps_read": {"$lt": self.maps_cutoff}}]
 
 
 def _free_by(horizon: float) -> Doc:
@@ -54,7 +54,8 @@ def _record(doc: Doc) -> HostRecord:
         health=HostHealth(**doc.get("health", {})),
         robots=[RobotsFile(**file) for file in doc.get("robots", ())],
         traps=doc.get("traps", []),
-        maps_due=doc.get("maps_due"),
+        maps_read=doc.get("maps_read"),
+        maps_waiting=[(url, depth) for url, depth in doc.get("maps_waiting", ())],
         ready=doc["ready"],
         paused=doc["paused"],
     )
@@ -67,7 +68,8 @@ class Hosts:
     def create_indexes(self) -> None:
         self.collection.create_indexes([
             IndexModel([("owner", 1), ("due", 1), ("ready", 1)], name="due"),
-            IndexModel([("owner", 1), ("maps_due", 1), ("ready", 1)], name="maps_due"),
+            IndexModel([("owner", 1), ("maps_read", 1), ("ready", 1)], name="maps_read"),
+            IndexModel([("segments", 1), ("owner", 1)], name="segments", sparse=True),
         ])  # fmt: skip
 
     def get(self, name: str) -> HostRecord | None:
@@ -122,7 +124,6 @@ class Hosts:
         self.collection.update_many({"owner": None, "paused": None, "ready": {"$gt": 0.0}}, {"$set": {"ready": 0.0}})
 
     def add_to_segment(self, names: Iterable[str], segment: str) -> None:
-        self.collection.create_index([("segments", 1), ("owner", 1)], name="segments", sparse=True)
         self.collection.update_many({"_id": {"$in": list(names)}}, {"$addToSet": {"segments": segment}})
 
     def end_segment(self, segment: str) -> None:
@@ -135,7 +136,8 @@ class Hosts:
         names: set[str] = set()
         for query in selection.queries():
             if len(names) < limit:
-                found = self.collection.find({**free, **query}, {"_id": True}, limit=limit - len(names))
+                index = next(iter(query))  # in its order, hosts that have waited longest come first
+                found = self.collection.find({**free, **query}, {"_id": True}, limit=limit - len(names), hint=index)
                 names.update(doc["_id"] for doc in found)
         return self._take(worker, names) if names else []
 
@@ -161,8 +163,8 @@ class Hosts:
         writes = []
         for record, with_robots in records:
             known: Doc = {"health": asdict(record.health), "ready": record.ready, "paused": record.paused}
-            if record.maps_due is not None:
-                known["maps_due"] = record.maps_due
+            if record.maps_read is not None:
+                known |= {"maps_read": record.maps_read, "maps_waiting": record.maps_waiting}
             if with_robots:
                 known["robots"] = list(map(asdict, record.robots))
             writes.append(UpdateOne({"_id": record.name, "owner": worker}, {"$set": known}))

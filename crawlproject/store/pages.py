@@ -100,12 +100,18 @@ class Pages:
             about, body, dom, text = pieces
             facts = json.loads(about)
             capture = Capture(doc["status"], [(name, value) for name, value in facts.pop("headers")], body)
-            yield doc["_id"], StoredPage(capture, doc["fetched_at"], text=text.decode(), dom=dom.decode() or None, **facts)
+            yield (
+                doc["_id"],
+                StoredPage(capture, doc["fetched_at"], text=text.decode(), dom=dom.decode() or None, **facts),
+            )
 
     def links_of(self, keys: Iterable[str]) -> Iterator[tuple[str, list[Link]]]:
         for doc, packed in self._read(keys, "links"):
             links = json.loads(packed)
-            yield doc["_id"], [Link(url, anchor, Via(via), Role(role), *rest) for url, anchor, via, role, *rest in links]
+            yield (
+                doc["_id"],
+                [Link(url, anchor, Via(via), Role(role), *rest) for url, anchor, via, role, *rest in links],
+            )
 
     def _read(self, keys: Iterable[str], name: str) -> Iterator[tuple[Doc, bytes]]:
         others = {other: False for other in _BLOBS if other != name}

@@ -125,14 +125,12 @@ class Urls:
 
     # A host's queue. The range of keys in each query sends it to the host's own shard.
 
-    def best_new(self, host: str, limit: int, passing: Many[str] = (), unreserved: bool = False) -> list[UrlRow]:
-        query = {**self._of(host, passing, unreserved), "state": Status.UNFETCHED.value}
+    def best_new(self, host: str, limit: int, passing: Many[str] = ()) -> list[UrlRow]:
+        query = {**self._of(host, passing), "state": Status.UNFETCHED.value}
         return self._queue(query, limit)
 
-    def most_overdue(
-        self, host: str, cutoff: float, limit: int, passing: Many[str] = (), unreserved: bool = False
-    ) -> list[UrlRow]:
-        query = {**self._of(host, passing, unreserved), "state": {"$in": _REVISITED}, "due": {"$lte": cutoff}}
+    def most_overdue(self, host: str, cutoff: float, limit: int, passing: Many[str] = ()) -> list[UrlRow]:
+        query = {**self._of(host, passing), "state": {"$in": _REVISITED}, "due": {"$lte": cutoff}}
         return self._queue(query, limit)
 
     def next_due(self, host: str) -> float | None:

@@ -1,0 +1,32 @@
+"""crawlproject drop"""
+
+import argparse
+import sys
+
+from crawlproject.console.command import Command
+from crawlproject.errors import CrawlError
+from crawlproject.terminal import printable, say
+
+
+class Drop(Command):
+    """Delete a crawl: its URLs, its pages and all else.
+
+    On a terminal it asks first, unless the crawl is named.
+    """
+
+    arguments = "[NAME]"
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        opts.crawl = args[0] if args else opts.crawl
+        crawl = self.open_crawl(opts)
+        if crawl.workers.census()[0]:
+            raise CrawlError(f'A run of "{crawl.name}" is still going. Stop it first.')
+        urls = sum(crawl.entry().counts.values())
+        if opts.crawl is None and sys.stdin.isatty():
+            print(
+                printable(f'Delete "{crawl.name}" and its {urls:,} URLs? [y/N] '), end="", file=sys.stderr, flush=True
+            )
+            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+                raise CrawlError("Nothing was deleted.")
+        crawl.drop()
+        say(f'Deleted "{crawl.name}" and its {urls:,} URLs.')

@@ -1,0 +1,69 @@
+"""The table of options, as command-line flags."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+
+from crawlproject.options import values
+from crawlproject.options.table import SPECS, Options, read_option
+
+_DEFAULTS = Options()
+_PREFIX = "option_"
+
+
+class _Switch(argparse.Action):
+    """Takes `true`, `false` or nothing. Any other word after it is the command's next argument."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, opts: argparse.Namespace, word: Any, _: str | None = None
+    ) -> None:
+        value = "true"
+        if word is not None:
+            with suppress(ValueError):
+                values.flag_or_auto(word)
+                value, word = word, None
+        if word is not None and word.isalnum():
+            value = word  # a mistake, since no seed looks like this
+        elif word is not None:
+            opts.stray = [*getattr(opts, "stray", ()), word]
+        setattr(opts, self.dest, value)
+
+
+def add_flags(parser: argparse.ArgumentParser, names: Collection[str] = SPECS) -> None:
+    group = parser.add_argument_group("crawl options")
+    for name in names:
+        spec, default = SPECS[name], getattr(_DEFAULTS, name)
+        flag, text = f"--{name.replace('_', '-')}", spec.help + default_text(name)
+        if spec.metavar.startswith("BOOL"):
+            shown = spec.metavar.replace("BOOL", "true|false")
+            group.add_argument(flag, dest=_PREFIX + name, action=_Switch, nargs="?", metavar=shown, help=text)
+        else:
+            action = "append" if isinstance(default, tuple) else "store"
+            group.add_argument(flag, dest=_PREFIX + name, action=action, metavar=spec.metavar, help=text)
+
+
+def default_text(name: str) -> str:
+    default, metavar = getattr(_DEFAULTS, name), SPECS[name].metavar
+    if metavar == "BOOL|auto":
+        return " Default: auto."
+    if not default:
+        return ""
+    if metavar == "DURATION":
+        return f" Default: {default / 86400:g}d." if default >= 86400 else f" Default: {default:g}s."
+    return f" Default: {default >> 20}MiB." if metavar == "SIZE" else f" Default: {str(default).lower()}."
+
+
+def typed_flags(opts: argparse.Namespace, seeds: Collection[str] = ()) -> dict[str, Any]:
+    typed: dict[str, Any] = {}
+    for name in SPECS:
+        value = getattr(opts, _PREFIX + name, None)
+        if isinstance(value, list):
+            typed[name] = [word for item in value for word in read_option(name, item)]
+        elif value is not None:
+            typed[name] = value
+    if seeds:
+        typed["seeds"] = [*seeds, *typed.get("seeds", ())]
+    return typed

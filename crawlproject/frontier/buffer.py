@@ -1,0 +1,66 @@
+"""What is waiting to be written to the store."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from crawlproject.crawldb.updatedb import Listing
+from crawlproject.limits import MIB
+from crawlproject.model import Outcome, Seed
+
+_FLUSH_BYTES = 12 * MIB
+_FULL_BYTES = 3 * _FLUSH_BYTES
+_BYTES_PER_LINK = 300
+_BYTES_PER_OUTCOME = 16_000  # more than it takes up, so that a batch of small pages is not too long
+
+
+@dataclass(slots=True)
+class Batch:
+    outcomes: list[Outcome] = field(default_factory=list)
+    listings: list[Listing] = field(default_factory=list)
+    seeds: list[Seed] = field(default_factory=list)
+    size: int = 0  # roughly, in memory
+
+
+class Buffer:
+    def __init__(self, flush: Callable[[], None]) -> None:
+        self._flush = flush
+        self._batch = Batch()
+        self._writing = 0
+
+    def __bool__(self) -> bool:
+        return self._batch.size > 0
+
+    @property
+    def is_full(self) -> bool:
+        """The store is slower than the network, so fetching must wait for it."""
+        return self._batch.size + self._writing >= _FULL_BYTES
+
+    def add(self, outcome: Outcome) -> None:
+        self._batch.outcomes.append(outcome)
+        body = len(outcome.capture.body) if outcome.capture else 0
+        text = len(outcome.page.text) if outcome.page else 0
+        self._grow(_BYTES_PER_OUTCOME + body + 2 * text + _BYTES_PER_LINK * len(outcome.links))
+
+    def add_listing(self, listing: Listing) -> None:
+        self._batch.listings.append(listing)
+        self._grow(_BYTES_PER_LINK * len(listing.links))
+
+    def add_seed(self, seed: Seed) -> None:
+        self._batch.seeds.append(seed)
+        self._grow(_BYTES_PER_LINK + len(seed.request or ""))
+
+    def _grow(self, size: int) -> None:
+        self._batch.size += size
+        if self._batch.size >= _FLUSH_BYTES:
+            self._flush()
+
+    def take(self) -> Batch:
+        """It counts towards `is_full` until `written`."""
+        batch, self._batch = self._batch, Batch()
+        self._writing = batch.size
+        return batch
+
+    def written(self) -> None:
+        self._writing = 0

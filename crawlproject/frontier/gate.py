@@ -1,0 +1,95 @@
+"""One gate for each host enforces its delay, its pauses and its limit on requests in flight."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from time import monotonic
+
+from crawlproject.frontier.faults import Postponed
+
+
+class Gate:
+    """A request is admitted, then sent, and then leaves. Times are `time.monotonic()`."""
+
+    def __init__(self, delay: float, width: int, on_count: Callable[[int], None], on_open: Callable[[], None]) -> None:
+        self.delay = delay
+        self.width = width
+        self.last = -1e12  # when a request was last sent or answered
+        self.paused_until = -1e12
+        self.inside = 0
+        self._unsent = 0
+        self._waiters: deque[tuple[asyncio.Future[None], Callable[[], None]]] = deque()
+        self._timer: asyncio.TimerHandle | None = None
+        self._on_count = on_count
+        self._on_open = on_open
+
+    @property
+    def opens_at(self) -> float:
+        return max(self.last + self.delay, self.paused_until)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.inside or self._waiters)
+
+    def is_open(self) -> bool:
+        """If not, `on_open` is called when it may be."""
+        return not self._waiters and self._has_room()
+
+    def _has_room(self) -> bool:
+        if self.inside >= self.width or (self._unsent and self.delay):
+            return False
+        if (wait := self.opens_at - monotonic()) <= 0:
+            return True
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(wait, self._ring)
+        return False
+
+    def admit(self) -> None:
+        self.inside += 1
+        self._unsent += 1
+        self._on_count(1)
+
+    async def wait(self, admit: Callable[[], None]) -> None:
+        """Queue ahead of the scheduler. `admit` is called at the moment that there is room."""
+        turn = asyncio.get_running_loop().create_future()
+        self._waiters.append((turn, admit))
+        self._advance()
+        await turn
+
+    def send(self) -> None:
+        self._unsent -= 1
+        self.last = monotonic()
+        if self.delay and self.width > 1:
+            self._advance()
+
+    def leave(self, sent: bool) -> None:
+        self.inside -= 1
+        if sent:
+            self.last = monotonic()
+        else:
+            self._unsent -= 1
+        self._on_count(-1)
+        self._advance()
+
+    def turn_away(self, why: str) -> None:
+        while self._waiters:
+            if not (turn := self._waiters.popleft()[0]).done():
+                turn.set_exception(Postponed(why))
+        if self._timer is not None:
+            self._timer.cancel()
+            self._timer = None
+
+    def _ring(self) -> None:
+        self._timer = None
+        self._advance()
+
+    def _advance(self) -> None:
+        while self._waiters and (self._waiters[0][0].done() or self._has_room()):
+            turn, admit = self._waiters.popleft()
+            if not turn.done():
+                admit()
+                turn.set_result(None)
+        if not self._waiters:
+            self._on_open()

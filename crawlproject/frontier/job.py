@@ -1,0 +1,48 @@
+"""What one process knows of the run that it works on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.writer import Writer
+from crawlproject.options.table import Options
+from crawlproject.policy.schedule import ROBOTS_LIFETIME
+from crawlproject.store.crawls import Crawl, RunRecord
+from crawlproject.store.hosts import Selection
+
+
+@dataclass(slots=True)
+class Job:
+    policies: Policies
+    writer: Writer
+    run: RunRecord
+
+    @property
+    def options(self) -> Options:
+        return self.policies.options
+
+    @property
+    def crawl(self) -> Crawl:
+        return self.writer.crawl
+
+    @property
+    def segment(self) -> str | None:
+        return self.options.segment or self.run.segment
+
+    def now(self) -> float:
+        """Always after the run's start, whatever this machine's clock says, or a URL could be fetched twice in it."""
+        return max(self.writer.crawl.store.now(), self.run.started + 0.001)
+
+    def selection(self) -> Selection:
+        options, started = self.options, self.run.started
+        maps_cutoff = max(started, self.now() - options.interval) if options.watch else started
+        return Selection(
+            cutoff=self.now() if options.watch else started,
+            maps_cutoff=maps_cutoff if options.reads_sitemaps else None,
+            segment=(self.segment or "none") if options.in_segments else None,
+        )
+
+    def robots_cutoff(self) -> float:
+        """A robots.txt that was read before this has expired."""
+        return max(self.now() - ROBOTS_LIFETIME, self.run.started if self.options.refresh else 0.0)

@@ -1,0 +1,132 @@
+"""The Scrapy download handler for http and https."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from weakref import WeakValueDictionary
+
+from scrapy import Request
+from scrapy.core.downloader.handlers.base import BaseDownloadHandler
+from scrapy.crawler import Crawler
+from scrapy.http import HtmlResponse, Response
+
+from crawlproject.frontier.faults import FetchError, Refused
+from crawlproject.frontier.frontier import frontier_of
+from crawlproject.frontier.ticket import Ticket, ticket_of
+from crawlproject.http import coding
+from crawlproject.http.bodies import BodyLimit, media_of
+from crawlproject.http.pool import Pool, Route
+from crawlproject.http.proxies import Proxies
+from crawlproject.http.reader import Head, ResponseReader
+from crawlproject.http.resolver import Resolver
+from crawlproject.model import Rejection, SkipReason
+from crawlproject.policy.addresses import is_private
+from crawlproject.policy.urls import authority_of, origin_of, resolve, target_of, without_port
+
+_PER_ADDRESS = 8  # requests in flight, however many names share it
+_OURS = (b"Host", b"Content-Length", b"Transfer-Encoding", b"Connection", b"Accept-Encoding", b"Proxy-Authorization")
+_LINE_BREAK = re.compile(rb"[\r\n\0]").search
+_METHOD = re.compile(r"[A-Z-]+").fullmatch
+
+
+class HttpHandler(BaseDownloadHandler):
+    lazy = True
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._job = frontier_of(crawler).job
+        self._options = options = self._job.options
+        self._pool = Pool(options.ca_file, 2 * options.concurrency, options.user_agent)
+        self._proxies = Proxies(options.proxy)
+        self._resolver = Resolver()
+        self._crowds: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+        widths = [host.host_concurrency or 0 for host in options.hosts.values()]
+        self._per_address = max(_PER_ADDRESS, options.host_concurrency, *widths)
+
+    async def download_request(self, request: Request) -> Response:
+        ticket = ticket_of(request)
+        url = request.url if ticket.row and request.url == ticket.row.url else resolve(request.url)
+        if url is None:
+            raise FetchError("url", "it is not an http or https URL")
+        timeout = request.meta.get("download_timeout") or self._options.timeout
+        route = self._route(url, request.meta.get("proxy"))
+        if route.proxy is not None:
+            self._guard(url, [route.host])
+            addresses = await self._resolver.addresses(route.proxy.host, timeout)
+            return await self._download(request, ticket, url, route, addresses, timeout)
+        addresses = self._guard(url, await self._resolver.addresses(route.host, timeout))
+        if (crowd := self._crowds.get(addresses[0])) is None:
+            crowd = self._crowds[addresses[0]] = asyncio.Semaphore(self._per_address)
+        async with crowd:
+            return await self._download(request, ticket, url, route, addresses, timeout)
+
+    async def close(self) -> None:
+        self._pool.close()
+        self._resolver.close()
+
+    def _route(self, url: str, proxy: str | None) -> Route:
+        authority, tls = authority_of(url), url.startswith("https")
+        name = without_port(authority)
+        port = int(authority[len(name) + 1 :] or (443 if tls else 80))
+        return Route(name.strip("[]"), port, tls, self._proxies.choose("https" if tls else "http", authority, proxy))
+
+    def _guard(self, url: str, addresses: list[str]) -> list[str]:
+        """The addresses that may be connected to. No name is looked up again, so it cannot change its answer."""
+        if not any(map(is_private, addresses)):
+            return addresses
+        rules = self._job.policies.rules
+        if rules.territory.has_seed_host(url):
+            rules.territory.has_private_seed = True
+        if rules.may_be_private(url):
+            return addresses
+        if public := [address for address in addresses if not is_private(address)]:
+            return public
+        raise Refused(Rejection(SkipReason.PRIVATE, f"{addresses[0]} is a private address"))
+
+    async def _download(
+        self, request: Request, ticket: Ticket, url: str, route: Route, addresses: list[str], timeout: float
+    ) -> Response:
+        loop = asyncio.get_running_loop()
+        began, message = loop.time(), _message(request, url, route)
+        connection = None if ticket.needs_new_connection else self._pool.take(route)
+        connection = connection or await self._pool.connect(route, addresses, began + timeout)
+        limit = BodyLimit(ticket, self._options)
+        reader = ResponseReader(request.method != "HEAD", limit.allow)
+        may_repeat = request.method in ("GET", "HEAD") and not ticket.needs_new_connection
+        await connection.exchange(message, reader, began + timeout, may_repeat)
+        if reader.reusable and connection.is_open:
+            self._pool.put(route, connection)
+        else:
+            connection.close()
+        assert reader.head is not None
+        request.meta["download_latency"] = loop.time() - began
+        return _response(request, reader.head, limit.body(reader.head, reader))
+
+
+def _message(request: Request, url: str, route: Route) -> bytes:
+    relay = None if route.tls else route.proxy
+    target = origin_of(url) + target_of(url) if relay else target_of(url)
+    lines = [f"{request.method} {target} HTTP/1.1\r\nHost: {authority_of(url)}".encode()]
+    for name, values in dict.items(request.headers):
+        if name not in _OURS:
+            lines += [name + b": " + value for value in values]
+    if any(map(_LINE_BREAK, lines[1:])) or not _METHOD(request.method):
+        raise FetchError("request", "its method or one of its headers holds a line break")
+    lines.append(b"Accept-Encoding: " + coding.ACCEPTED)
+    if request.body or request.method in ("POST", "PUT", "PATCH"):
+        lines.append(b"Content-Length: %d" % len(request.body))
+    return b"\r\n".join(lines) + b"\r\n" + (relay.authorization if relay else b"") + b"\r\n" + request.body
+
+
+def _response(request: Request, head: Head, body: bytes) -> Response:
+    head.headers.pop(b"Content-Encoding", None)
+    kind: type[Response] = HtmlResponse
+    if media_of(head) != "text/html":
+        from scrapy.responsetypes import responsetypes
+
+        kind = responsetypes.from_content_type(media_of(head))
+        kind = responsetypes.from_body(body) if kind is Response else kind
+    response = kind(request.url, status=head.status, body=body, protocol=f"HTTP/{head.version.decode()}")
+    dict.update(response.headers, head.headers)  # they are already in the form that `Headers` keeps
+    return response

@@ -1,0 +1,128 @@
+"""Opens connections, directly or through a proxy, and keeps idle ones for a while."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import ssl
+from collections import OrderedDict
+from collections.abc import Sequence
+from functools import cached_property
+from time import monotonic
+from typing import NamedTuple
+
+from crawlproject.frontier.faults import FetchError, PassingError, Unreachable
+from crawlproject.http.connection import Connection
+from crawlproject.http.proxies import Proxy
+from crawlproject.http.reader import ResponseReader
+
+_IDLE_SECONDS = 30.0
+_ADDRESS_SECONDS = 3.0  # for each address but the last, so that a dead one does not use up the timeout
+
+
+class Route(NamedTuple):
+    host: str  # without brackets
+    port: int
+    tls: bool
+    proxy: Proxy | None
+
+
+class Pool:
+    def __init__(self, ca_file: str | None, most_idle: int, user_agent: str) -> None:
+        self._ca_file = ca_file
+        self._most_idle = most_idle
+        self._user_agent = user_agent
+        self._idle: dict[Route, list[Connection]] = {}
+        self._by_age: OrderedDict[Connection, Route] = OrderedDict()
+
+    def take(self, route: Route) -> Connection | None:
+        while route in self._idle:
+            connection = self._idle[route][-1]
+            self._forget(connection)
+            if connection.is_open and monotonic() - connection.idle_since < _IDLE_SECONDS:
+                return connection
+            connection.close()
+        return None
+
+    def put(self, route: Route, connection: Connection) -> None:
+        connection.idle_since = monotonic()
+        self._idle.setdefault(route, []).append(connection)
+        self._by_age[connection] = route
+        oldest = next(iter(self._by_age))
+        if len(self._by_age) > self._most_idle or connection.idle_since - oldest.idle_since > _IDLE_SECONDS:
+            self._forget(oldest)
+            oldest.close()
+
+    def _forget(self, connection: Connection) -> None:
+        route = self._by_age.pop(connection)
+        self._idle[route].remove(connection)
+        if not self._idle[route]:
+            del self._idle[route]
+
+    def close(self) -> None:
+        for connection in self._by_age:
+            connection.close()
+
+    async def connect(self, route: Route, addresses: Sequence[str], deadline: float) -> Connection:
+        """`addresses` are the proxy's, if there is one."""
+        proxy = route.proxy
+        connection = await self._reach(proxy or route, addresses, deadline)
+        try:
+            async with asyncio.timeout_at(deadline):
+                if proxy and proxy.tls:
+                    await self._secure(connection, proxy.host)
+                if proxy and route.tls:
+                    await self._tunnel(connection, route, proxy, deadline)
+                if route.tls:
+                    await self._secure(connection, route.host)
+        except BaseException as error:
+            connection.close()
+            if isinstance(error, ssl.SSLCertVerificationError):
+                raise FetchError("tls", f"its certificate is not trusted: {error.verify_message}") from None
+            if isinstance(error, ssl.SSLError):
+                raise FetchError("tls", f"TLS could not be agreed: {error.reason}") from None
+            if isinstance(error, TimeoutError):
+                raise PassingError("timeout", "TLS took too long to be agreed") from None
+            if isinstance(error, OSError):
+                raise PassingError("connection", "the connection closed while TLS was being agreed") from None
+            raise
+        return connection
+
+    async def _reach(self, peer: Route | Proxy, addresses: Sequence[str], deadline: float) -> Connection:
+        loop, cause = asyncio.get_running_loop(), ""
+        for address in addresses:
+            limit = deadline if address is addresses[-1] else min(deadline, loop.time() + _ADDRESS_SECONDS)
+            try:
+                async with asyncio.timeout_at(limit):
+                    return (await loop.create_connection(Connection, address, peer.port))[1]
+            except OSError as error:
+                cause = os.strerror(error.errno).lower() if error.errno else "timed out"
+        what = "the proxy " if isinstance(peer, Proxy) else ""
+        raise Unreachable("connection", f"cannot connect to {what}{peer.host}, port {peer.port}: {cause}")
+
+    async def _tunnel(self, connection: Connection, route: Route, proxy: Proxy, deadline: float) -> None:
+        authority = f"[{route.host}]:{route.port}" if ":" in route.host else f"{route.host}:{route.port}"
+        head = f"CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\nUser-Agent: {self._user_agent}\r\n"
+        reader = ResponseReader(has_body=False, allow=lambda *_: 0)
+        await connection.exchange(head.encode() + proxy.authorization + b"\r\n", reader, deadline)
+        if reader.head is None or reader.head.status != 200:
+            raise Unreachable("proxy", f"the proxy answered HTTP {reader.head and reader.head.status} for {authority}")
+
+    async def _secure(self, connection: Connection, name: str) -> None:
+        transport = await asyncio.get_running_loop().start_tls(
+            connection.transport, connection, self._context, server_hostname=name.removesuffix(".")
+        )
+        if transport is None:
+            raise ConnectionResetError
+        connection.transport = transport
+
+    @cached_property
+    def _context(self) -> ssl.SSLContext:
+        import certifi
+
+        context = ssl.create_default_context()
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # browsers accept what this refuses
+        context.set_alpn_protocols(["http/1.1"])
+        for authorities in filter(None, (certifi.where(), self._ca_file)):
+            context.load_verify_locations(authorities)
+        return context

@@ -1,0 +1,141 @@
+"""Reads one HTTP/1 response from bytes as they come, as leniently as a browser does."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from crawlproject import limits
+from crawlproject.frontier.faults import FetchError, PassingError
+
+_END_OF_HEAD = re.compile(rb"\r?\n\r?\n")
+_STATUS_LINE = re.compile(rb"\s*HTTP/(\d(?:\.\d)?)[ \t]+(\d{3})", re.I)
+_FOLD = re.compile(rb"\r?\n[ \t]+")
+_CHUNK_SIZE = re.compile(rb"\s*([0-9a-fA-F]{1,16})[^\n]*\n")
+
+
+@dataclass(slots=True)
+class Head:
+    version: bytes
+    status: int
+    headers: dict[bytes, list[bytes]]  # names in Title-Case
+
+    def words(self, name: bytes) -> list[bytes]:
+        return [word.strip().lower() for value in self.headers.get(name, ()) for word in value.split(b",")]
+
+
+class ResponseReader:
+    """`allow` sees the head and gives the most body bytes to read, or raises to drop the response."""
+
+    def __init__(self, has_body: bool, allow: Callable[[Head, int | None], int]) -> None:
+        self.head: Head | None = None
+        self.body = bytearray()
+        self.started = False  # a byte has come
+        self.cut = False  # the body went on past what was allowed
+        self.reusable = False  # the connection can take another request
+        self._has_body = has_body
+        self._allow = allow
+        self._pending = bytearray()
+        self._searched = 0
+        self._heads = 0  # bytes of interim responses
+        self._most = 0
+        self._length: int | None = None
+        self._chunked = False
+        self._chunk_left = 0
+        self._last_chunk = False
+
+    def feed(self, data: bytes) -> bool:
+        """True once the response is complete."""
+        self.started = True
+        if self.head is None:
+            self._pending += data
+            if not self._read_head():
+                return False
+            data, self._pending = bytes(self._pending), bytearray()
+        if self._chunked:
+            done = self._read_chunks(data)
+        else:
+            self.body += data
+            done = self._length is not None and len(self.body) >= self._length
+            if done and self._length is not None and len(self.body) > self._length:
+                del self.body[self._length :]
+                self.reusable = False
+        if len(self.body) > self._most:
+            self.cut, self.reusable = True, False
+            return True
+        return done
+
+    def end(self) -> None:
+        """The connection has closed. Raises unless that completes the response."""
+        self.reusable = False
+        if self.head is None and _STATUS_LINE.match(self._pending) and self.feed(b"\n\n"):
+            return
+        if self.head is None:
+            raise PassingError("connection", "the connection closed with no response")
+        if self._length is not None or (self._chunked and not self._last_chunk):
+            raise PassingError("connection", "the connection closed part-way through the body", self.head.status)
+
+    def _read_head(self) -> bool:
+        while True:
+            end = _END_OF_HEAD.search(self._pending, self._searched)
+            if self._heads + (end.start() if end else len(self._pending)) > limits.HEADER_BYTES:
+                raise FetchError("too_large", f"its headers are over {limits.HEADER_BYTES} bytes")
+            if end is None:
+                self._searched = max(len(self._pending) - 3, 0)
+                return False
+            raw = bytes(self._pending[: end.start()])
+            self._heads, self._searched = self._heads + end.end(), 0
+            del self._pending[: end.end()]
+            if raw.strip() and not 100 <= (head := _parse_head(raw)).status < 200:
+                self._frame(head)
+                return True
+
+    def _frame(self, head: Head) -> None:
+        """RFC 9112 §6.3."""
+        self.head = head
+        connection = head.words(b"Connection")
+        self.reusable = b"close" not in connection and (head.version != b"1.0" or b"keep-alive" in connection)
+        if not self._has_body or head.status in (204, 304):
+            self._length = 0
+        elif b"chunked" in head.words(b"Transfer-Encoding"):
+            self._chunked = True
+        elif (lengths := head.words(b"Content-Length")) and lengths[0].isdigit() and len(lengths[0]) < 19:
+            if len(set(lengths)) > 1:
+                raise FetchError("protocol", "it has two different Content-Length headers", head.status)
+            self._length = int(lengths[0])
+        self._most = self._allow(head, self._length)
+
+    def _read_chunks(self, data: bytes) -> bool:
+        pending, at = self._pending, 0
+        pending += data
+        while not self._last_chunk and at < len(pending):
+            if self._chunk_left:
+                piece = pending[at : at + self._chunk_left]
+                self.body += piece
+                self._chunk_left -= len(piece)
+                at += len(piece)
+            elif size := _CHUNK_SIZE.match(pending, at):
+                self._chunk_left = int(size[1], 16)
+                self._last_chunk = not self._chunk_left
+                at = size.end() - self._last_chunk  # the last line's end helps to find the end of the trailers
+            elif b"\n" in pending[at:].lstrip() or len(pending) - at > limits.HEADER_BYTES:
+                raise PassingError("protocol", "its chunked encoding is broken")
+            else:
+                break
+        del pending[:at]
+        if self._last_chunk and not pending.endswith((b"\n\r\n", b"\n\n")):
+            self.reusable = False  # the body is whole, so do not wait for the rest
+        return self._last_chunk
+
+
+def _parse_head(raw: bytes) -> Head:
+    status = _STATUS_LINE.match(raw)
+    if status is None:
+        raise FetchError("protocol", "the answer is not HTTP")
+    headers: dict[bytes, list[bytes]] = {}
+    for line in _FOLD.sub(b" ", raw[status.end() :]).split(b"\n")[1:]:
+        name, colon, value = line.partition(b":")
+        if colon and name:
+            headers.setdefault(name.strip().title(), []).append(value.strip())
+    return Head(status[1], int(status[2]), headers)

@@ -1,0 +1,36 @@
+"""Where an output goes: stdout, or a file that gets its name only once it is whole."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from crawlproject.errors import CrawlError
+
+
+@contextmanager
+def output_file(name: str | None) -> Iterator[BinaryIO]:
+    if name in (None, "-"):
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    path = Path(name or "").expanduser()
+    special = path.exists() and not path.is_file()  # a pipe or a device, which must not be replaced
+    path = path if special else path.resolve()
+    partial = path if special else path.with_name(f".{path.name[:200]}.{os.getpid()}.part")
+    try:
+        with partial.open("wb") as file:
+            yield file
+        if not special:
+            partial.replace(path)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise CrawlError(f"{name} cannot be written: {error.strerror}.") from None
+    finally:
+        if not special and partial.parent.is_dir():
+            partial.unlink(missing_ok=True)

@@ -1,0 +1,43 @@
+"""Adds to each page the links that its scripts name."""
+
+from __future__ import annotations
+
+import asyncio
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+from itemadapter import ItemAdapter
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+
+from crawlproject.frontier.frontier import frontier_of
+from crawlproject.model import Page
+
+if TYPE_CHECKING:
+    from crawlproject.extract.js.literals import LiteralFinder
+
+_SLOW_CHARACTERS = 50_000
+
+
+class LiteralsPipeline:
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        if not frontier_of(crawler).job.options.js:
+            raise NotConfigured
+        return cls()
+
+    @cached_property
+    def _finder(self) -> LiteralFinder:
+        from crawlproject.extract.js.literals import LiteralFinder
+
+        return LiteralFinder()
+
+    async def process_item(self, item: Any) -> Any:
+        if isinstance(item, Page) and item.scripts and not item.nofollow:
+            page = ItemAdapter(item)
+            if sum(len(script.source) for script in page["scripts"]) > _SLOW_CHARACTERS:
+                page["links"] = await asyncio.to_thread(self._finder.add_links, page["links"], page["scripts"])
+            else:
+                page["links"] = self._finder.add_links(page["links"], page["scripts"])
+            page["scripts"] = []
+        return item

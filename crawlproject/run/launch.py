@@ -1,0 +1,46 @@
+"""Runs a spider in this process, and turns the way it ended into an error or none."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Mapping
+from typing import Any
+
+from scrapy import Spider
+from scrapy.crawler import AsyncCrawlerProcess
+from scrapy.settings import Settings
+
+from crawlproject.errors import CrawlError, UsageError
+from crawlproject.options.table import suggestion
+from crawlproject.run.addon import CrawlAddon
+from crawlproject.run.arguments import TYPED, options_among
+from crawlproject.run.workers import Crew, is_helper
+
+
+def launch(
+    settings: Settings, spider: type[Spider] | str, arguments: Mapping[str, Any], flags: Mapping[str, Any]
+) -> None:
+    """`arguments` came with `-a`, and `flags` are options given as flags."""
+    if is_helper():
+        settings.setdict({"FEEDS": {}, "LOG_FILE_APPEND": True}, "cmdline")
+        settings["FEEDS"].clear()
+    process = AsyncCrawlerProcess(settings)
+    if isinstance(spider, str):
+        if spider not in (names := process.spider_loader.list()):
+            raise UsageError(f'There is no spider "{spider}". {suggestion(spider, names, "`scrapy list` names them.")}')
+        spider = process.spider_loader.load(spider)
+    crawler = process.create_crawler(spider)
+    options = options_among(arguments, spider)
+    crawler.settings.set(TYPED, {**options, **flags}, "cmdline")
+    crew = Crew(crawler)
+    task: asyncio.Task[None] = process.crawl(crawler, **arguments)
+    try:
+        process.start()
+    finally:
+        crew.dismiss()
+    if not task.done():
+        raise CrawlError("Stopped at once. The last few responses were not stored, and will be fetched again.")
+    task.result()
+    addon = crawler.get_addon(CrawlAddon)
+    if addon is not None and addon.error is not None:
+        raise addon.error

@@ -1,0 +1,70 @@
+"""The Scrapy settings of the project. Any option can be given a default here too, as in `CRAWL_DELAY = 2`."""
+
+BOT_NAME = "crawlproject"
+SPIDER_MODULES = ["crawlproject.spiders"]
+COMMANDS_MODULE = "crawlproject.commands"
+ADDONS = {"crawlproject.run.addon.CrawlAddon": 0}
+SCHEDULER = "crawlproject.frontier.scheduler.Scheduler"
+
+DOWNLOAD_HANDLERS = {
+    "http": "crawlproject.http.handler.HttpHandler",
+    "https": "crawlproject.http.handler.HttpHandler",
+    "data": None,
+    "file": None,
+    "ftp": None,
+    "s3": None,
+}
+
+DOWNLOADER_MIDDLEWARES = {
+    "crawlproject.middlewares.conditional.ConditionalMiddleware": 450,
+    "crawlproject.middlewares.redirect.OwnRedirectMiddleware": 600,
+    "crawlproject.middlewares.cookies.CookiesMiddleware": 700,
+    # These come after any middleware of yours, so that they see the request as it is sent.
+    "crawlproject.middlewares.scope.ScopeMiddleware": 1010,
+    "crawlproject.middlewares.robots.RobotsMiddleware": 1020,
+    "crawlproject.middlewares.identity.IdentityMiddleware": 1030,
+    "crawlproject.middlewares.credentials.CredentialsMiddleware": 1040,
+    "crawlproject.middlewares.gate.GateMiddleware": 1050,
+    # Replaced by those above, by the frontier or by the download handler.
+    "scrapy.downloadermiddlewares.cookies.CookiesMiddleware": None,
+    "scrapy.downloadermiddlewares.downloadtimeout.DownloadTimeoutMiddleware": None,
+    "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": None,
+    "scrapy.downloadermiddlewares.httpproxy.HttpProxyMiddleware": None,
+    "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
+    "scrapy.downloadermiddlewares.redirect.MetaRefreshMiddleware": None,
+    "scrapy.downloadermiddlewares.redirect.RedirectMiddleware": None,
+    "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,
+    "scrapy.downloadermiddlewares.useragent.UserAgentMiddleware": None,
+}
+
+SPIDER_MIDDLEWARES = {
+    "scrapy.spidermiddlewares.depth.DepthMiddleware": None,
+    "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware": None,
+}
+
+ITEM_PIPELINES = {
+    "crawlproject.pipelines.literals.LiteralsPipeline": 100,
+    "crawlproject.pipelines.store.StorePipeline": 1000,
+}
+
+EXTENSIONS = {
+    "crawlproject.run.feeds.DocumentFeeds": 0,
+    "scrapy.extensions.feedexport.FeedExporter": None,
+    "scrapy.extensions.logstats.LogStats": None,
+    # Both open a port through which the process can be controlled.
+    "scrapy.extensions.remote_control.RemoteControl": None,
+    "scrapy.extensions.telnet.TelnetConsole": None,
+}
+
+# The frontier enforces `concurrency` and `host_concurrency`, and counts no request that is only waiting.
+CONCURRENT_REQUESTS = 0
+CONCURRENT_REQUESTS_PER_DOMAIN = 1_000_000
+CONCURRENT_ITEMS = 1  # the default starts 100 tasks for each response
+
+RETRY_HTTP_CODES = [408, 429, *range(500, 600)]
+RETRY_EXCEPTIONS = ["crawlproject.frontier.faults.PassingError"]
+RETRY_GIVE_UP_LOG_LEVEL = "DEBUG"
+
+LOG_LEVEL = "WARNING"
+FEED_EXPORT_ENCODING = "utf-8"
+WARN_ON_GENERATOR_RETURN_VALUE = False

@@ -1,0 +1,13 @@
+"""Installs the programs that the tests start. bin/test runs this first, so that no test waits for a download."""
+
+import sys
+
+from crawlproject.store.install import find_mongod
+
+
+def provide(quick):
+    find_mongod(None)
+
+
+if __name__ == "__main__":
+    provide("--quick" in sys.argv)
