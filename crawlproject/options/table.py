@@ -155,7 +155,7 @@ def read_option(name: str, value: object, place: str = "") -> Any:
     try:
         return SPECS[name].read(value)
     except ValueError as expected:
-        given = "wrong" if name in ("proxy", "seeds", "solr", "elasticsearch", "opensearch") else f"{value!r}"  # these may hold a password
+        given = "wrong" if SPECS[name].metavar in ("URL", "SEED") else f"{value!r}"  # these may hold a password
         raise UsageError(f'{place}option "{name}" is {given}. Expected {expected}.') from None
 
 
