@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from crawlproject.model import Status, UrlRow
+from crawlproject.model import HostRecord, Status, UrlRow
 from crawlproject.times import iso
 
 if TYPE_CHECKING:
@@ -17,6 +17,13 @@ URL_COLUMNS = (
     "fetched_at", "next_fetch", "interval", "redirect_to", "duplicate_of", "segment", "rule",
 )  # fmt: skip
 SEGMENT_COLUMNS = ("segment", "fetched", "generated", "counts", "created", "started", "finished")
+CHANGE_COLUMNS = ("url", "change", "status", "at")
+LINK_COLUMNS = ("source", "target", "anchor", "via")
+BROKEN_LINK_COLUMNS = (*LINK_COLUMNS, "status", "http_status", "error", "ends_at")
+HOST_COLUMNS = (
+    "host", "counts", "skipped", "delay", "robots", "robots_error", "robots_fetched_at", "requests", "response_time",
+    "errors", "last_error", "paused", "paused_until", "traps",
+)  # fmt: skip
 
 
 def url_record(row: UrlRow) -> dict[str, Any]:
@@ -29,6 +36,43 @@ def segment_record(segment: Segment) -> dict[str, Any]:
     times = {name: iso(getattr(segment, name)) for name in ("created", "started", "finished")}
     counts = {"fetched": sum(segment.tally.values()), "generated": segment.generated, "counts": segment.tally}
     return {"segment": segment.name, **counts, **times}
+
+
+def change_record(row: UrlRow) -> dict[str, Any]:
+    return {"url": row.url, "change": row.change, "status": row.status, "at": iso(row.revised)}
+
+
+def is_crawled(host: HostRecord) -> bool:
+    """Every host that is linked to has a record, but most have only skipped rows."""
+    return any(not state.startswith(Status.SKIPPED) for state in host.counts)
+
+
+def host_record(host: HostRecord, now: float) -> dict[str, Any]:
+    health, paused = host.health, host.paused is not None and host.ready > now
+    return {
+        "host": host.name,
+        "counts": by_status(host.counts),
+        "skipped": by_skip_reason(host.counts),
+        "delay": health.delay if health.requests else None,
+        "robots": _robots_state(host),
+        "robots_error": health.robots_error,
+        "robots_fetched_at": iso(max((file.fetched_at for file in host.robots), default=None)),
+        "requests": health.requests,
+        "response_time": round(health.seconds / health.requests, 4) if health.requests else None,
+        "errors": health.errors,
+        "last_error": health.last_error,
+        "paused": host.paused if paused else None,
+        "paused_until": iso(host.ready) if paused else None,
+        "traps": host.traps,
+    }
+
+
+def _robots_state(host: HostRecord) -> str:
+    if host.health.robots_error:
+        return "unreachable"
+    if any(200 <= file.http_status < 300 for file in host.robots):
+        return "found"
+    return "none" if host.robots else "unread"
 
 
 def by_status(counts: Mapping[str, int]) -> dict[str, int]:
