@@ -32,11 +32,13 @@ class _Switch(argparse.Action):
         setattr(opts, self.dest, value)
 
 
-def add_flags(parser: argparse.ArgumentParser, names: Collection[str] = SPECS) -> None:
+def add_flags(parser: argparse.ArgumentParser, names: Collection[str] = SPECS, hidden: Collection[str] = ()) -> None:
+    """`hidden` flags are left out of the help. They change nothing, but let a `run` command be pasted."""
     group = parser.add_argument_group("crawl options")
-    for name in names:
+    for name in (*names, *hidden):
         spec, default = SPECS[name], getattr(_DEFAULTS, name)
-        flag, text = f"--{name.replace('_', '-')}", spec.help + default_text(name)
+        flag = f"--{name.replace('_', '-')}"
+        text = argparse.SUPPRESS if name in hidden else spec.help + default_text(name)
         if spec.metavar.startswith("BOOL"):
             shown = spec.metavar.replace("BOOL", "true|false")
             group.add_argument(flag, dest=_PREFIX + name, action=_Switch, nargs="?", metavar=shown, help=text)

@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import os
 import re
-import tomllib
 from dataclasses import dataclass
-from importlib import resources
-from importlib.resources.abc import Traversable
-from pathlib import Path
 from typing import Any
 
 from crawlproject.errors import UsageError
 from crawlproject.options import values
-from crawlproject.options.table import HostOptions, read_option, suggestion
+from crawlproject.options.shelf import Source, find_profile
+from crawlproject.options.table import SPECS, HostOptions, read_option, setting_name, suggestion
+from crawlproject.options.toml import BACKSLASH_CURE, read_toml
 
+_TABLES = ["hosts", "fields", "scrapy"]
 _HOST_KEYS = ["delay", "host_concurrency", "render", "headers", "basic_auth"]
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_VARIABLE = re.compile(r"\$\{\s*(\w+)\s*\}")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_OWN_HEADERS = {
+    "user-agent": 'Set "agent" and "contact" instead, since robots.txt is read for that name.',
+    **dict.fromkeys(("host", "content-length", "transfer-encoding", "connection"), "The crawler sets it itself."),
+}
+_MISPLACED = "An option must stand above the first [table]: move it to the top of the file."
+_STAND_IN = "unset:unset"  # for a secret that is lacking; it passes for a header's value and for `user:password`
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,43 +30,134 @@ class Profile:
     name: str
     reference: str  # finds it again from any folder
     values: dict[str, Any]  # by the names of `Options`
+    lacking: str | None = None  # says which secret the environment does not hold
+
+    def require_secrets(self) -> None:
+        """Only a command that makes requests needs them."""
+        if self.lacking:
+            raise UsageError(self.lacking)
 
 
 def load_profile(reference: str) -> Profile:
-    source, reference = _find(reference)
-    place = f"{reference if reference.endswith('.toml') else f'settings/{source.name}'}: "
+    source = find_profile(reference)
     try:
-        table = tomllib.loads(source.read_bytes().decode("utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise UsageError(f"{place}cannot be read as TOML: {error}") from None
-    found: dict[str, Any] = {}
-    for key, value in table.items():
-        if key == "hosts":
-            found[key] = dict(_host(name, keys, place) for name, keys in _table(value, key, place).items())
-        elif key in ("fields", "scrapy"):
-            found[key] = _table(value, key, place)
+        content = source.file.read_bytes()
+    except OSError as error:
+        raise UsageError(f"{source.label} cannot be read: {error.strerror}.") from None
+    reader = _Reader(source)
+    found = {key: reader.entry(key, value) for key, value in read_toml(content, source.label).items()}
+    return Profile(source.file.name.removesuffix(".toml"), source.reference, found, reader.lacking)
+
+
+class _Reader:
+    def __init__(self, source: Source) -> None:
+        self.lacking: str | None = None
+        self._source = source
+        self._place = f"{source.label}: "
+
+    def entry(self, key: str, value: Any) -> Any:
+        if key in _TABLES:
+            read = {"hosts": self._hosts, "fields": self._fields, "scrapy": self._settings}[key]
+            return read(_table(value, key, self._place))
+        if key == "profile":
+            raise UsageError(f'{self._place}a profile cannot name another. Remove "profile".')
+        if key not in SPECS:
+            cure = suggestion(key.lower().removeprefix("crawl_"), [*SPECS, *_TABLES])
+            raise UsageError(f'{self._place}unknown option "{key}". {cure}')
+        return self._option(key, value)
+
+    def _option(self, key: str, value: Any) -> Any:
+        metavar, place = SPECS[key].metavar, self._place
+        if _has_escaped_control(value, several_lines=metavar != "FILE"):
+            raise UsageError(f'{place}"{key}" holds a control character, from an escape such as \\b. {BACKSLASH_CURE}')
+        if metavar != "REGEX":
+            value = self._expand(value, f'{place}"{key}": ', secret=key == "proxy")
+        if key == "proxy" and _STAND_IN in str(value) and self.lacking:
+            return None
+        if isinstance(value, str) and metavar in ("FILE", "SEED"):
+            value = self._source.beside(value)
+        value = read_option(key, value, place)
+        return tuple(map(self._source.beside, value)) if metavar == "SEED" else value
+
+    def _hosts(self, table: dict[str, Any]) -> dict[str, HostOptions]:
+        hosts: dict[str, HostOptions] = {}
+        for name, keys in table.items():
+            if name in SPECS and not isinstance(keys, dict):
+                raise UsageError(f'{self._place}[hosts] "{name}" needs a host, as in [hosts."example.com"].')
+            place = f'{self._place}[hosts."{name}"] '
+            try:
+                host = values.host(name.strip())
+            except ValueError as expected:
+                raise UsageError(f"{place}is no host. Expected {expected}.") from None
+            if host in hosts:
+                raise UsageError(f"{place}names {host} again, since www. and ports make no difference. Keep one.")
+            keys = _table(keys, f'hosts."{name}"', self._place)
+            hosts[host] = HostOptions(**{key: self._host_key(name, key, value, place) for key, value in keys.items()})
+        return hosts
+
+    def _host_key(self, host: str, key: str, value: Any, place: str) -> Any:
+        if key == "headers":
+            if not isinstance(value, dict):
+                raise UsageError(f'{place}"headers" must be a table, as in headers = {{ X-Key = "${{KEY}}" }}.')
+            return {name.strip(): self._header(name.strip(), text, place) for name, text in value.items()}
+        if key == "basic_auth":
+            pair = self._expand(value.strip() if isinstance(value, str) else value, f'{place}"{key}": ', secret=True)
+            if not isinstance(pair, str) or ":" not in pair or not pair.isprintable():
+                raise UsageError(f'{place}"basic_auth" must be "user:password", on one line.')
+            return pair
+        if key in _HOST_KEYS:
+            return read_option(key, self._expand(value, f'{place}"{key}": '), place)
+        cure = f"A host takes {', '.join(_HOST_KEYS)}."
+        if key in SPECS:
+            cure += f" {_MISPLACED}"
+        elif isinstance(value, dict) and "." not in host:
+            cure = f'A name with dots needs quotes, as in [hosts."{_dotted(host, {key: value})}"].'
         else:
-            found[key] = read_option(key, _expand(value, place) if key == "proxy" else value, place)
-    return Profile(source.name.removesuffix(".toml"), reference, found)
+            cure = suggestion(key, _HOST_KEYS, cure)
+        raise UsageError(f'{place}unknown key "{key}". {cure}')
 
+    def _header(self, name: str, value: Any, place: str) -> str:
+        if cure := _OWN_HEADERS.get(name.lower()):
+            raise UsageError(f'{place}the header "{name}" cannot be given. {cure}')
+        if not _HEADER_NAME.fullmatch(name):  # it is not quoted, since it may be a whole line with its secret
+            raise UsageError(f"{place}the name of a header may hold no space or colon, as in X-Key.")
+        value = self._expand(str(value) if type(value) is int else value, f'{place}header "{name}": ', secret=True)
+        if not isinstance(value, str) or not value.strip().isprintable():
+            raise UsageError(f'{place}header "{name}" needs a value of text on one line.')
+        return value.strip()
 
-def _find(reference: str) -> tuple[Traversable, str]:
-    path = Path(reference).expanduser()
-    if path.is_file():
-        return path, str(path.absolute())
-    shipped = {entry.name: entry for entry in _shipped().iterdir() if entry.name.endswith(".toml")}
-    names = [name.removesuffix(".toml") for name in shipped]
-    if reference not in names:
-        cure = suggestion(reference, names, f"Give the path of a TOML file, or one of: {', '.join(sorted(names))}.")
-        raise UsageError(f'There is no profile "{reference}". {cure}')
-    return shipped[f"{reference}.toml"], reference
+    def _fields(self, table: dict[str, Any]) -> dict[str, str]:
+        for name, selector in table.items():
+            if not isinstance(selector, str) or not selector.strip():
+                cure = _MISPLACED if name in SPECS else f'Write it as {name} = ".price::text".'
+                raise UsageError(f'{self._place}[fields] "{name}" is no CSS selector. {cure}')
+        return {name: selector.strip() for name, selector in table.items()}
 
+    def _settings(self, table: dict[str, Any]) -> dict[str, Any]:
+        place, options = f"{self._place}[scrapy] ", {setting_name(name): name for name in SPECS}
+        for name in table:
+            if name in options:
+                raise UsageError(f'{place}"{name}" is the option "{options[name]}". {_MISPLACED}')
+            if name != name.upper():
+                cure = _MISPLACED if name in SPECS else f'Did you mean "{name.upper()}"?'
+                raise UsageError(f'{place}"{name}" is no Scrapy setting, since those are in capitals. {cure}')
+        return {name: self._expand(value, f'{place}"{name}": ', secret=True) for name, value in table.items()}
 
-def _shipped() -> Traversable:
-    try:
-        return resources.files("crawlproject.profiles")
-    except ModuleNotFoundError:  # a checkout that was never installed
-        return Path(__file__).parents[2] / "settings"
+    def _expand(self, value: Any, place: str, secret: bool = False) -> Any:
+        def lookup(match: re.Match[str]) -> str:
+            if found := os.environ.get(match[1], "").strip("\r\n"):  # as a file with Windows line ends leaves it
+                return found
+            complaint = f"{place}the environment variable {match[1]} is not set, or is empty. Export it and run again."
+            if not secret:
+                raise UsageError(complaint)
+            self.lacking = self.lacking or complaint
+            return _STAND_IN
+
+        if isinstance(value, list):
+            return [self._expand(item, place, secret) for item in value]
+        if isinstance(value, dict):
+            return {key: self._expand(item, place, secret) for key, item in value.items()}
+        return _VARIABLE.sub(lookup, value) if isinstance(value, str) else value
 
 
 def _table(value: object, key: str, place: str) -> dict[str, Any]:
@@ -70,39 +166,14 @@ def _table(value: object, key: str, place: str) -> dict[str, Any]:
     return value
 
 
-def _host(name: str, keys: object, place: str) -> tuple[str, HostOptions]:
-    found: dict[str, Any] = {}
-    table = _table(keys, f'hosts."{name}"', place)
-    place += f'[hosts."{name}"] '
-    for key, value in table.items():
-        if key not in _HOST_KEYS:
-            cure = suggestion(key, _HOST_KEYS, f"A host takes {', '.join(_HOST_KEYS)}; its name needs quotes.")
-            raise UsageError(f'{place}unknown key "{key}". {cure}')
-        if key == "headers":
-            found[key] = {header: _header(header, text, place) for header, text in _table(value, key, place).items()}
-        elif key == "basic_auth":
-            found[key] = _expand(value, place)
-            if not isinstance(value, str) or ":" not in found[key]:
-                raise UsageError(f'{place}"basic_auth" must be "user:password".')
-        else:
-            found[key] = read_option(key, value, place)
-    try:
-        return values.host(name), HostOptions(**found)
-    except ValueError as expected:
-        raise UsageError(f"{place}Expected {expected}.") from None
+def _dotted(name: str, table: dict[str, Any]) -> str:
+    """The name that TOML took for nested tables."""
+    key, value = next(iter(table.items()), ("", None))
+    return _dotted(f"{name}.{key}", value) if isinstance(value, dict) and key != "headers" else name
 
 
-def _header(name: str, value: object, place: str) -> str:
-    value = _expand(value, place)
-    if not _HEADER_NAME.fullmatch(name) or not isinstance(value, str) or not value.strip().isprintable():
-        raise UsageError(f'{place}header "{name}" needs a plain name, and a value of text on one line.')
-    return value.strip()
-
-
-def _expand(value: Any, place: str) -> Any:
-    def lookup(match: re.Match[str]) -> str:
-        if match[1] not in os.environ:
-            raise UsageError(f"{place}the environment variable {match[1]} is not set. Export it and run again.")
-        return os.environ[match[1]]
-
-    return _VARIABLE.sub(lookup, value) if isinstance(value, str) else value
+def _has_escaped_control(value: object, several_lines: bool) -> bool:
+    r"""In double quotes, the `\b` of a pattern and the `\t` of `C:\temp` are valid TOML, and mean something else."""
+    if isinstance(value, list):
+        return any(_has_escaped_control(item, several_lines=False) for item in value)
+    return isinstance(value, str) and bool(re.search("[\b\f]" if several_lines else "[\b\f\t\r\n]", value.strip(" ")))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from crawlproject.errors import UsageError
 from crawlproject.options.profile import Profile, load_profile
 from crawlproject.options.table import SPECS, HostOptions, Options, read_option, setting_name, suggestion
 
-_PASSWORD = re.compile(r"(?<=://)[^/]*@")
+_PASSWORD = re.compile(r"(?<=://).*@")
 _HIDDEN = "***@"
 
 
@@ -30,11 +31,27 @@ class Wishes:
 
     def options(self, last_run: Mapping[str, Any] | None = None) -> Options:
         """The command line beats the profile or else the last run, and either beats the settings."""
-        middle = self.profile.values if self.profile else _restore(last_run or {}, self.typed)
+        if self.profile:
+            self.profile.require_secrets()
+        options = self._over(self.profile.values if self.profile else _restore(last_run or {}, self.typed))
+        _check_together(options)
+        return options
+
+    def offline_options(self, stored: str | None) -> Options:
+        """The same for a command that makes no request, and so needs no secret."""
+        if self.profile:
+            return self._over(self.profile.values)
+        kept = json.loads(stored or "{}")
+        found = _with_stand_ins(kept)
+        if kept.get("needs_profile") and found.get("profile"):
+            with suppress(UsageError):  # the crawl may have been made on another machine
+                found["scrapy"] = load_profile(found["profile"]).values.get("scrapy", {})  # it may name plugins
+        return self._over(found)
+
+    def _over(self, middle: Mapping[str, Any]) -> Options:
         options = Options(**{**self.settings, **middle, **self.typed})
         if self.profile:
-            options = replace(options, profile=self.profile.reference, crawl=options.crawl or self.profile.name)
-        _check_together(options)
+            return replace(options, profile=self.profile.reference, crawl=options.crawl or self.profile.name)
         return options
 
 
@@ -81,11 +98,14 @@ def stored_form(options: Options) -> str:
 
 def last_options(stored: str | None) -> Options:
     """The last run's options without their secrets: enough to explain a crawl, and not to carry it on."""
-    kept = json.loads(stored or "{}")
+    return Options(**_with_stand_ins(json.loads(stored or "{}")))
+
+
+def _with_stand_ins(kept: Mapping[str, Any]) -> dict[str, Any]:
     found = _plain_values(kept)
     for name in kept.get("signed_in", ()):
         found["hosts"][name] = replace(found["hosts"][name], basic_auth=":")
-    return Options(**found)
+    return found
 
 
 def _plain_values(kept: Mapping[str, Any]) -> dict[str, Any]:
@@ -100,10 +120,21 @@ def _restore(kept: Mapping[str, Any], typed: Mapping[str, Any]) -> dict[str, Any
     found = _plain_values(kept)
     lacks_password = _HIDDEN in (found.get("proxy") or "") and "proxy" not in typed
     if kept.get("needs_profile") or lacks_password:
-        profile = load_profile(found["profile"]).values if found.get("profile") else {}
+        profile = _read_again(found["profile"]) if found.get("profile") else {}
         found |= {name: profile[name] for name in ("hosts", "scrapy") if name in profile}
         if lacks_password and not profile.get("proxy"):
             raise UsageError('The last run\'s proxy has a password, which is not stored. Give "proxy" again.')
         if lacks_password:
             found["proxy"] = profile["proxy"]
     return found
+
+
+def _read_again(reference: str) -> dict[str, Any]:
+    try:
+        profile = load_profile(reference)
+    except UsageError as error:
+        raise UsageError(
+            f"The last run's credentials and Scrapy settings are not stored, so its profile is needed again.\n{error}"
+        ) from None
+    profile.require_secrets()
+    return profile.values

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -121,7 +122,7 @@ def words(value: object) -> tuple[str, ...]:
         value = array if isinstance(array, list) and all(isinstance(item, str) for item in array) else value.split()
     if not isinstance(value, list | tuple) or not all(isinstance(item, str) for item in value):
         raise ValueError("a list of strings")
-    return tuple(item for item in value if item.strip())
+    return tuple(item.strip() for item in value if item.strip())
 
 
 def seeds(value: object) -> tuple[str, ...]:
@@ -154,10 +155,10 @@ def hosts(value: object) -> tuple[str, ...]:
 
 
 def file(value: object) -> str:
-    path = Path(text(value)).expanduser().absolute()
-    if not path.is_file():
+    path = os.path.abspath(os.path.expanduser(text(value)))
+    if not os.path.isfile(path):
         raise ValueError("the path of a file that exists")
-    return str(path)
+    return path
 
 
 def proxy(value: object) -> str:

@@ -1,0 +1,55 @@
+"""crawlproject probe"""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from crawlproject.console.flags import add_flags, typed_flags
+from crawlproject.console.listing import ListingCommand, add_output_options
+from crawlproject.options.table import SPECS
+from crawlproject.terminal import say
+
+
+class Probe(ListingCommand):
+    """List the stored URLs that other rules would treat differently.
+
+    It makes no request and changes nothing. The options go on top of the last run's, and a profile takes their
+    place, as they would in `run`. `rule` is the rule that would reject the URL, or the one that no longer would.
+
+      crawlproject probe --exclude /print/ --depth 4
+    """
+
+    arguments = "[SEED…]"
+    columns = ("url", "change", "rule")
+    shown = ("change", "rule", "url")
+
+    def add_own_options(self, parser: argparse.ArgumentParser) -> None:
+        add_output_options(parser)
+        rules = ["crawl", "profile", "seeds", *(name for name, spec in SPECS.items() if spec.rule)]
+        add_flags(parser, rules, hidden=[name for name in SPECS if name not in rules])
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        self._tally: Counter[str | None] = Counter()
+        super().execute(args, opts)
+        say(f"{self._tally['admitted']:,} would be admitted and {self._tally['rejected']:,} rejected. Nothing changed.")
+        if self._capped:
+            say("The crawl met more off-site links than it keeps rows for, so a wider scope may admit more.")
+
+    def rows(self, args: list[str], opts: argparse.Namespace) -> Iterator[Mapping[str, Any]]:
+        from crawlproject.report.probe import probe
+        from crawlproject.report.standing import standing_policies
+        from crawlproject.run.arguments import wishes_from
+        from crawlproject.run.prepare import check_seeds
+
+        wishes = wishes_from(self.settings, typed_flags(opts, args))
+        asked = wishes.offline_options(None)
+        check_seeds(asked.seeds)
+        opts.crawl = asked.crawl
+        crawl = self.open_crawl(opts)
+        self._capped = crawl.entry().capped
+        return map(self._count, probe(crawl, standing_policies(crawl, wishes, self.settings)))
+
+    def _count(self, finding: Mapping[str, str | None]) -> Mapping[str, Any]:
+        self._tally[finding["change"]] += 1
+        return finding

@@ -1,0 +1,61 @@
+"""What other options would do to the stored URLs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.rejudge import new_verdicts
+from crawlproject.model import SkipReason, Status, UrlRow, Via
+from crawlproject.options.resolve import last_options
+from crawlproject.options.seeds import read_seeds
+from crawlproject.policy.territory import root_of
+from crawlproject.report.standing import StoredRobots
+from crawlproject.store.crawls import Crawl
+
+Finding = dict[str, str | None]
+
+
+def probe(crawl: Crawl, policies: Policies) -> Iterator[Finding]:
+    """A URL that one rule lets go and another keeps out is not listed, since it would be requested by neither run."""
+    seeds = _load_seeds(crawl, policies)
+    rules, robots = policies.rules, StoredRobots(crawl, policies.options.agent)
+    for row, verdict in new_verdicts(crawl, rules, _seeded(crawl.urls.scan(), seeds)):
+        if verdict is None:
+            # The rules see a name, and only the run that connected saw the address behind it.
+            private = row.reason == SkipReason.PRIVATE and not rules.may_be_private(row.url)
+            if not private and robots.rule_against(row.url) is None:
+                yield _finding(row, "admitted", row.rule)
+        elif row.status not in (Status.SKIPPED, Status.BLOCKED):
+            yield _finding(row, "rejected", verdict.rule)
+    if policies.options.agent != last_options(crawl.entry().options).agent:
+        yield from _for_another_agent(crawl, policies, robots, seeds)
+
+
+def _load_seeds(crawl: Crawl, policies: Policies) -> set[int]:
+    """Gives the hashes of the seeds that these options add."""
+    policies.load_seeds(crawl)
+    seeds = set()
+    for seed in read_seeds(policies.options.seeds):
+        url = policies.final_form(seed.url)
+        policies.rules.territory.add(root_of(url))
+        seeds.add(hash(url))
+    return seeds
+
+
+def _seeded(rows: Iterable[UrlRow], seeds: set[int]) -> Iterator[UrlRow]:
+    return (replace(row, via=Via.SEED, depth=0) if hash(row.url) in seeds else row for row in rows)
+
+
+def _for_another_agent(crawl: Crawl, policies: Policies, robots: StoredRobots, seeds: set[int]) -> Iterator[Finding]:
+    before = StoredRobots(crawl, last_options(crawl.entry().options).agent)
+    for row in _seeded(crawl.urls.scan(statuses=[status for status in Status if status is not Status.SKIPPED]), seeds):
+        if policies.rules.judge(row) is None:
+            old, new = before.rule_against(row.url), robots.rule_against(row.url)
+            if (old is None) != (new is None):
+                yield _finding(row, "rejected" if new else "admitted", f"robots.txt: {new or old}")
+
+
+def _finding(row: UrlRow, change: str, rule: str | None) -> Finding:
+    return {"url": row.url, "change": change, "rule": rule}
