@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from crawlproject.crawldb.updatedb import Listing
 from crawlproject.limits import MIB
@@ -12,6 +13,7 @@ from crawlproject.model import Outcome, Seed
 _FLUSH_BYTES = 12 * MIB
 _FULL_BYTES = 3 * _FLUSH_BYTES
 _BYTES_PER_LINK = 300
+_BYTES_PER_ITEM = 2000
 _BYTES_PER_OUTCOME = 16_000  # more than it takes up, so that a batch of small pages is not too long
 
 
@@ -20,6 +22,7 @@ class Batch:
     outcomes: list[Outcome] = field(default_factory=list)
     listings: list[Listing] = field(default_factory=list)
     seeds: list[Seed] = field(default_factory=list)
+    items: dict[str, list[Any]] = field(default_factory=dict)  # by the key of their row
     size: int = 0  # roughly, in memory
 
 
@@ -42,6 +45,10 @@ class Buffer:
         body = len(outcome.capture.body) if outcome.capture else 0
         text = len(outcome.page.text) if outcome.page else 0
         self._grow(_BYTES_PER_OUTCOME + body + 2 * text + _BYTES_PER_LINK * len(outcome.links))
+
+    def add_items(self, key: str, items: list[Any]) -> None:
+        self._batch.items[key] = items
+        self._grow(_BYTES_PER_ITEM * len(items))
 
     def add_listing(self, listing: Listing) -> None:
         self._batch.listings.append(listing)

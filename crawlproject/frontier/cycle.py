@@ -22,11 +22,12 @@ _CLAIMS_AT_ONCE = 100
 
 
 class Cycle:
-    def __init__(self, frontier: Frontier, on_change: Callable[[], None]) -> None:
+    def __init__(self, frontier: Frontier, before: Callable[[], object], on_change: Callable[[], None]) -> None:
         self.engine_idle = False
         self.done = False
         self._frontier = frontier
         self._job = frontier.job
+        self._before = before
         self._on_change = on_change
         self._exchange = Exchange(frontier.job, lambda: frontier.is_closing)
         self._thread = ThreadPoolExecutor(1, "store")
@@ -40,6 +41,7 @@ class Cycle:
             while not self._stopped:
                 began = monotonic()
                 frontier.needs_store.clear()
+                self._before()
                 order = self._order()
                 self._take(order, await loop.run_in_executor(self._thread, self._exchange.carry_out, order))
                 del order
@@ -48,6 +50,7 @@ class Cycle:
                     await asyncio.sleep(began + _BUSY_GAP - monotonic())
                 await frontier.needs_store.wait()
                 alarm.cancel()
+            self._before()
             await loop.run_in_executor(self._thread, self._exchange.carry_out, self._last_order())
         finally:
             self._thread.shutdown(wait=False)

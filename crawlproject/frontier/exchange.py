@@ -125,6 +125,7 @@ class Exchange:
         job = self._job
         if batch.seeds:
             list(inject(job.writer, job.policies, batch.seeds))
+        self._crawl.items.write(batch.items, job.now(), job.feeder)
         if batch.outcomes or batch.listings:
             committed = self._updater.commit(batch.outcomes, batch.listings, job.segment, selection.cutoff)
             delivery.woken, delivery.traps = committed.woken, committed.traps

@@ -21,7 +21,7 @@ from crawlproject.frontier.job import Job
 from crawlproject.frontier.outcomes import outcome_of
 from crawlproject.frontier.requests import restore
 from crawlproject.frontier.ticket import META_KEY, Purpose, Ticket
-from crawlproject.model import HostRecord, UrlRow
+from crawlproject.model import HostRecord, Status, UrlRow
 from crawlproject.policy.urls import host_of, origin_of
 
 logger = logging.getLogger(__name__)
@@ -30,6 +30,7 @@ SLOW_SECONDS = 10.0  # a host with a longer delay is given back between its requ
 _TURNS_BEFORE_RETRY = 3
 _PARSING_PER_HOST = 8  # responses that may wait for the spider or the browser, besides those in flight
 _BORROW_SECONDS = 60.0
+_SETTLED = (Status.FETCHED, Status.GONE)  # an outage leaves the stored items as they are
 _ATTRIBUTE = "crawlproject_frontier"
 
 
@@ -260,6 +261,9 @@ class Frontier:
         if self.allowance is not None and not (outcome.requested if outcome else ticket.tries):
             self.allowance += 1
         if outcome is not None:
+            replaces = ticket.items is not None and ticket.row.fetched_at is not None and outcome.status in _SETTLED
+            if ticket.items or replaces:
+                self.buffer.add_items(ticket.row.key, ticket.items or [])
             self.buffer.add(outcome)
         elif host.owned:
             host.out.discard(ticket.row.key)

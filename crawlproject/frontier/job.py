@@ -17,6 +17,7 @@ class Job:
     policies: Policies
     writer: Writer
     run: RunRecord
+    feeder: str | None = None  # names this process, if it writes feeds
 
     @property
     def options(self) -> Options:

@@ -1,70 +1,103 @@
-"""A user's Scrapy requests, as they wait in the store. They are kept as JSON, never as pickles."""
+"""A user's Scrapy requests, as they wait in the store."""
 
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 from scrapy import Request, Spider
-from scrapy.utils.request import request_from_dict
 from xxhash import xxh3_64_hexdigest
 
 from crawlproject.frontier.ticket import META_KEY, Ticket
+from crawlproject.frontier.values import class_named, name_of, pack, unpack
 from crawlproject.model import Link, Seed, UrlRow, Via
-from crawlproject.policy.urls import host_of, key_of, normalize
+from crawlproject.policy.score import SEED_SCORE
+from crawlproject.policy.urls import host_of, key_of, normalize, resolve
 
-_NOT_KEPT = (META_KEY, "verbatim_url", "download_slot", "download_latency", "retry_times")
+# What one download adds to `meta`, which a callback may pass on to the next request.
+_NOT_KEPT = {META_KEY, "verbatim_url", "download_slot", "download_latency", "retry_times", "depth", "is_start_request"}
 
 
 def as_seed(request: Request, spider: Spider) -> Seed:
     """Raises ValueError, saying why, if the request cannot be stored."""
-    url, stored = _url(request), _dump(request, spider)
-    return Seed(url, method=_method(request.method), request=stored, variant=_variant(request.method, request.body))
+    url, fields = _url(request), _fields(request, spider)
+    stored = json.dumps(fields)
+    special = request.dont_filter and any(name in fields for name in ("callback", "meta", "cb_kwargs", "cookies"))
+    variant = _digest(stored) if special else _variant(request)
+    return Seed(url, SEED_SCORE + request.priority, method=_method(request.method), request=stored, variant=variant)
 
 
 def as_link(request: Request, spider: Spider, parent: UrlRow) -> Link:
     """Raises ValueError, saying why, if the request cannot be stored."""
-    url, stored = _url(request), _dump(request, spider)
-    # The same parent gives the same variant again, so that a crash does not double the request.
-    variant = _digest(parent.key + stored) if request.dont_filter else _variant(request.method, request.body)
-    return Link(url, method=_method(request.method), request=stored, variant=variant)
+    url, fields = _url(request), _fields(request, spider)
+    stored, variant = json.dumps(fields), _variant(request)
+    # Scrapy's filter never sees a start URL, so spiders may ask for it again with another callback.
+    again = parent.via is Via.SEED and url == parent.url and fields.get("callback", "parse") != _callback(parent)
+    if request.dont_filter or again:
+        variant = _digest(parent.key + stored)  # the same each time, so that a crash does not double the request
+    return Link(url, method=_method(request.method), score=request.priority or None, request=stored, variant=variant)
 
 
 def redirected(row: UrlRow, target: str, status: int) -> Link:
     """The request that a redirect leads to, by the rules of the Fetch standard."""
-    fields = json.loads(row.request or "{}")
-    method, dropped = fields["method"], {"cookie", "authorization"} if host_of(target) != row.host else set()
+    fields = unpack(json.loads(row.request or "{}"))
+    method, dropped = fields.get("method", "GET"), set()
+    if host_of(target) != row.host:
+        dropped |= {"cookie", "authorization"}
+        fields.pop("cookies", None)
     if (status == 303 and method != "HEAD") or (status in (301, 302) and method == "POST"):
-        fields["method"], fields["body"] = "GET", ""
+        method, fields["method"], fields["body"] = "GET", "GET", b""
         dropped |= {"content-type", "content-length"}
-    fields["headers"] = {name: values for name, values in fields["headers"].items() if name.lower() not in dropped}
-    variant = _digest(row.key) if row.key != key_of(row.url) else ""
-    return Link(target, via=Via.REDIRECT, method=_method(fields["method"]), request=json.dumps(fields), variant=variant)
+    fields["headers"] = {
+        name: value for name, value in fields.get("headers", {}).items() if name.lower() not in dropped
+    }
+    meta = fields.setdefault("meta", {})
+    meta["redirect_urls"] = [*meta.get("redirect_urls", ()), row.url]
+    meta["redirect_reasons"] = [*meta.get("redirect_reasons", ()), status]
+    fields.pop("url", None)
+    variant = _digest(row.key) if row.key != key_of(row.url) else ""  # as after a login, where the target has changed
+    return Link(target, via=Via.REDIRECT, method=_method(method), request=json.dumps(pack(fields)), variant=variant)
 
 
 def restore(ticket: Ticket, row: UrlRow, spider: Spider) -> Request:
     """Raises ValueError if the spider no longer has the callback."""
-    fields = json.loads(row.request or "{}")
-    fields["url"], fields["body"] = row.url, fields["body"].encode("latin-1")
-    fields["headers"] = {name: [v.encode("latin-1") for v in values] for name, values in fields["headers"].items()}
-    fields["meta"] |= {META_KEY: ticket, "verbatim_url": True, "depth": row.depth}
-    return request_from_dict(fields, spider=spider)
+    fields = unpack(json.loads(row.request or "{}"))
+    for name in fields.keys() & {"callback", "errback"}:
+        if not callable(method := getattr(spider, fields[name], None)):
+            raise ValueError(f"the spider {spider.name} has no method {fields[name]}")
+        fields[name] = method
+    if normalize(fields.get("url", "")) != row.url:
+        fields["url"] = row.url
+    fields["meta"] = {**fields.get("meta", {}), META_KEY: ticket, "verbatim_url": True, "depth": row.depth}
+    kind = class_named(fields.pop("class", ""))
+    kind = kind if kind and issubclass(kind, Request) else Request
+    return kind(**{name: value for name, value in fields.items() if name in kind.attributes})
 
 
-def _dump(request: Request, spider: Spider) -> str:
-    fields: dict[str, Any] = request.to_dict(spider=spider)
-    del fields["url"]
-    fields.pop("_class", None)
-    fields["body"] = request.body.decode("latin-1")
-    fields["headers"] = {
-        name.decode("latin-1"): [value.decode("latin-1") for value in values]
-        for name, values in request.headers.items()
-    }
+def _fields(request: Request, spider: Spider) -> dict[str, Any]:
+    """Without those that are empty."""
+    fields = {name: getattr(request, name) for name in request.attributes}
+    fields["url"] = None if (url := resolve(request.url)) == normalize(request.url) else url
+    fields["headers"] = {name.decode("latin-1"): values for name, values in request.headers.items()}
     fields["meta"] = {key: value for key, value in request.meta.items() if key not in _NOT_KEPT}
-    try:
-        return json.dumps(fields)
-    except TypeError as error:
-        raise ValueError(f"its meta and cb_kwargs must be plain data: {error}") from None
+    fields["callback"], fields["errback"] = _name(request.callback, spider), _name(request.errback, spider)
+    fields["class"] = None if type(request) is Request else name_of(type(request))
+    packed: dict[str, Any] = pack({name: value for name, value in fields.items() if value})
+    return packed
+
+
+def _name(callback: Callable[..., Any] | None, spider: Spider) -> str | None:
+    if callback is None:
+        return None
+    for name in (getattr(callback, "__name__", ""), *dir(type(spider))):
+        if getattr(type(spider), name, None) is getattr(callback, "__func__", callback):
+            return name
+    raise ValueError("its callback and errback must be methods of the spider; pass values in cb_kwargs")
+
+
+def _callback(row: UrlRow) -> str:
+    return str(json.loads(row.request or "{}").get("callback", "parse"))
 
 
 def _url(request: Request) -> str:
@@ -77,8 +110,9 @@ def _method(method: str) -> str | None:
     return None if method == "GET" else method
 
 
-def _variant(method: str, body: bytes) -> str:
-    return "" if method == "GET" and not body else xxh3_64_hexdigest(method.encode() + b" " + body)
+def _variant(request: Request) -> str:
+    plain = request.method == "GET" and not request.body
+    return "" if plain else xxh3_64_hexdigest(request.method.encode() + b" " + request.body)
 
 
 def _digest(text: str) -> str:

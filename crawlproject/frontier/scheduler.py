@@ -28,6 +28,8 @@ from crawlproject.frontier.ticket import META_KEY, Ticket
 
 logger = logging.getLogger(__name__)
 
+#: A signal, sent before each exchange with the store.
+committing = object()
 #: A signal, sent once when the run starts to close, with `finished`: false if it was interrupted or has failed.
 closing = object()
 #: A signal, sent when all that this process fetched is in the store. Its handlers may be coroutines.
@@ -49,7 +51,9 @@ class Scheduler(BaseScheduler):
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._frontier = frontier_of(crawler)
-        self._cycle = Cycle(self._frontier, partial(engine.wake, crawler))
+        self._cycle = Cycle(
+            self._frontier, partial(crawler.signals.send_catch_log, committing), partial(engine.wake, crawler)
+        )
         self._told_closing = False
 
     @classmethod

@@ -46,6 +46,7 @@ class Ticket:
     # In the spider and the pipelines.
     page: Page | None = None
     links: list[Link] = field(default_factory=list)  # the requests that its callback yielded
+    items: list[Any] | None = None  # those of a user's callback, packed for the store
     fault: FetchError | None = None  # why its response turned out to be of no use
     postponed: bool = False  # record nothing, so that its URL stays due
     finished: bool = False

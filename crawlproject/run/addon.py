@@ -16,6 +16,7 @@ from scrapy.settings import Settings
 from crawlproject.errors import CrawlError
 from crawlproject.frontier import scheduler
 from crawlproject.frontier.frontier import Frontier
+from crawlproject.run import components
 from crawlproject.run.arguments import TYPED, options_among, wishes_from
 from crawlproject.run.begin import begin
 from crawlproject.run.prepare import prepare
@@ -25,13 +26,6 @@ from crawlproject.run.workers import is_helper
 from crawlproject.spiders.site import SiteSpider
 from crawlproject.store.connection import StoreFault, explain_fault
 from crawlproject.terminal import say
-
-# They are about requests that callbacks yield, and cost time on every page of the site spider, which yields none.
-_UNUSED_BY_SITE = (
-    "scrapy.spidermiddlewares.metacopy.MetaCopyDetectionMiddleware",
-    "scrapy.spidermiddlewares.referer.RefererMiddleware",
-    "scrapy.spidermiddlewares.start.StartSpiderMiddleware",
-)
 
 
 class CrawlAddon:
@@ -45,17 +39,16 @@ class CrawlAddon:
         return cls(crawler)
 
     def update_settings(self, settings: Settings) -> None:
-        if (spider := self._crawler.spider) is None:
-            return  # `scrapy shell` and the like
+        spider = self._crawler.spider
+        if spider is None or (TYPED not in settings and components.is_one_off_command()):
+            components.withdraw(settings)
+            return
         with _interruptible():
             self._begin(spider, settings)
         options = self._frontier.job.options
         settings.set("RETRY_TIMES", options.retries, "addon")
         settings.set("USER_AGENT", options.user_agent, "cmdline")
-        if type(spider) is SiteSpider:
-            for middleware in _UNUSED_BY_SITE:
-                settings["SPIDER_MIDDLEWARES"].setdefault(middleware, None)
-            settings.set("DOWNLOADER_STATS", False, "addon")
+        components.install(settings, plain_site=type(spider) is SiteSpider)
         self._crawler.signals.connect(self._opened, signals.spider_opened)
         self._crawler.signals.connect(self._closing, scheduler.closing)
         self._crawler.signals.connect(self._stopped, signals.engine_stopped)
@@ -64,8 +57,9 @@ class CrawlAddon:
         typed = settings.getdict(TYPED) or options_among(getattr(spider, "arguments", {}), type(spider))
         own_starts = not isinstance(spider, SiteSpider) or spider.start_urls or type(spider).start is not Spider.start
         domains = [domain.lower().removeprefix("www.") for domain in getattr(spider, "allowed_domains", None) or ()]
-        crawl, policies = prepare(wishes_from(settings, typed), settings, spider.name if own_starts else None, domains)
-        self._frontier = Frontier(self._crawler, begin(crawl, policies, is_helper()))
+        own_spider = spider.name if own_starts else None
+        crawl, policies = prepare(wishes_from(settings, typed), settings, own_spider, domains)
+        self._frontier = Frontier(self._crawler, begin(crawl, policies, own_spider, is_helper()))
         self._progress = Progress(self._frontier.job)
 
     def _opened(self) -> None:

@@ -20,10 +20,17 @@ from crawlproject.terminal import say
 from crawlproject.times import iso
 
 
-def begin(crawl: Crawl, policies: Policies, helping: bool = False) -> Job:
+def begin(crawl: Crawl, policies: Policies, own_spider: str | None = None, helping: bool = False) -> Job:
     """A process that is `helping` was started by `workers`, and its parent has begun the run."""
     if (segment := policies.options.segment) and crawl.segments.get(segment) is None:
         raise UsageError(f'The crawl has no segment "{segment}". `crawlproject segments` lists them.')
+    if (owner := crawl.entry().spider) not in (None, own_spider):
+        raise UsageError(
+            f'The crawl "{crawl.name}" belongs to the spider "{owner}", whose callbacks its URLs wait for. '
+            "Run that spider, or name another crawl."
+        )
+    if own_spider:
+        crawl.note(spider=own_spider)
     writer = Writer(crawl)
     try:
         with writer.locked():

@@ -1,46 +1,109 @@
-"""Scrapy's feeds. They get the crawl's documents from the store, once duplicates and withdrawals are settled."""
+"""Scrapy's feeds. Documents come from the store, once duplicates are settled. A user's items are fed as they come."""
 
 from __future__ import annotations
 
+import asyncio
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from time import monotonic
 from typing import Any
 
 from scrapy import Spider
-from scrapy.extensions.feedexport import FeedExporter
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 
+from crawlproject.crawldb.inject import batches
+from crawlproject.frontier import scheduler
 from crawlproject.frontier.frontier import frontier_of
-from crawlproject.model import Page
+from crawlproject.frontier.values import unpack
+from crawlproject.model import Document, Page, UrlRow
 from crawlproject.outputs.documents import documents_of
+from crawlproject.run.workers import is_helper
 from crawlproject.spiders.site import SiteSpider
+from crawlproject.store.connection import StoreFault, explain_fault
+from crawlproject.store.workers import LEASE_SECONDS
+
+_WATCH_SECONDS = 2.0
 
 
 class DocumentFeeds(FeedExporter):
+    """A feed that is overwritten gets all that the crawl holds. One that is appended to gets what is new or changed."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        if is_helper():
+            raise NotConfigured  # its parent feeds what it stores
+        super().__init__(crawler)
+
     def open_spider(self, spider: Spider) -> None:
         super().open_spider(spider)
-        job = frontier_of(self.crawler).job
-        self._since = min(job.crawl.entry().unfed_since or job.run.started, job.run.started)
-        job.crawl.note(unfed_since=self._since)  # should this run be killed, the next one feeds what it found
+        self._spider, self._job = spider, frontier_of(self.crawler).job
+        self._job.feeder = secrets.token_hex(6)
+        self._since = min(self._job.crawl.entry().unfed_since or self._job.run.started, self._job.run.started)
+        self._job.crawl.note(unfed_since=self._since)  # should this run be killed, the next one feeds what it found
+        self._began, self._fed_at = self._since, monotonic()
+        self._feeding: asyncio.Task[None] | None = None
+        self.crawler.signals.connect(self._before_commit, scheduler.committing)
 
     def item_scraped(self, item: Any, spider: Spider) -> None:
         if not isinstance(item, Page):
             super().item_scraped(item, spider)
 
     async def close_spider(self, spider: Spider) -> None:
-        frontier = frontier_of(self.crawler)
-        if frontier.error is None:
-            if isinstance(spider, SiteSpider):
-                self._feed_documents(spider)
-            await super().close_spider(spider)
-            frontier.job.crawl.note(unfed_since=None)
+        frontier, crawl = frontier_of(self.crawler), self._job.crawl
+        if self._feeding is not None:
+            await self._feeding
+        try:
+            if frontier.error is None:
+                await self._feed(True, self._documents(crawl.urls.scan(documents=True)))
+                await self._feed(True, map(unpack, crawl.items.not_fed_by(self._job.feeder or "")))
+                await self._feed(False, self._documents(crawl.urls.revised_since(self._since)))
+                await self._feed(False, map(unpack, crawl.items.unfed_since(self._began)))
+                crawl.note(unfed_since=None)
+        except StoreFault as fault:
+            frontier.error = explain_fault(fault)
+        if frontier.error is not None:
+            self.slots = [slot for slot in self.slots if slot.itemcount]  # or the last run's file would be emptied
+        await super().close_spider(spider)
 
-    def _feed_documents(self, spider: Spider) -> None:
-        """A feed that is overwritten gets them all. One that is appended to gets those that are new or changed."""
-        crawl = frontier_of(self.crawler).job.crawl
-        whole = [slot for slot in self.slots if slot.feed_options.get("overwrite")]
-        news = [slot for slot in self.slots if slot not in whole]
-        done = []
-        for slots, rows in ((whole, crawl.urls.scan(documents=True)), (news, crawl.urls.revised_since(self._since))):
-            self.slots = slots
-            for _, document in documents_of(crawl, rows) if slots else ():
-                super().item_scraped(document, spider)
-            done += self.slots
-        self.slots = done
+    def _before_commit(self) -> None:
+        """A URL is marked done only after its items have left this process."""
+        for slot in self.slots:
+            with suppress(OSError, ValueError, AttributeError):  # closing the feed reports what is wrong with it
+                slot.file.flush()  # type: ignore[union-attr]
+        idle = self._feeding is None or self._feeding.done()
+        if self._job.options.watch and idle and monotonic() - self._fed_at > _WATCH_SECONDS:
+            # None of this process's commits is under way, but another worker's may be.
+            until = self._job.now() - (LEASE_SECONDS if self._job.options.workers > 1 else 0)
+            self._feeding, self._fed_at = asyncio.create_task(self._feed_news(until)), monotonic()
+
+    async def _feed_news(self, until: float) -> None:
+        crawl = self._job.crawl
+        with suppress(StoreFault):  # the next turn covers the same ground
+            rows = (row for row in crawl.urls.revised_since(self._since) if (row.revised or 0) < until)
+            await self._feed(False, self._documents(rows))
+            self._since = max(until, self._since)
+            await asyncio.to_thread(crawl.note, unfed_since=self._since)
+
+    def _documents(self, rows: Iterable[UrlRow]) -> Iterator[Document]:
+        if isinstance(self._spider, SiteSpider):
+            yield from (document for _, document in documents_of(self._job.crawl, rows))
+
+    async def _feed(self, overwritten: bool, items: Iterable[Any]) -> None:
+        def is_meant(slot: FeedSlot) -> bool:
+            return bool(slot.feed_options.get("overwrite")) == overwritten
+
+        pending = batches(items, 100)
+        while any(map(is_meant, self.slots)) and (batch := await asyncio.to_thread(_next, pending)):
+            others = [slot for slot in self.slots if not is_meant(slot)]
+            self.slots = list(filter(is_meant, self.slots))
+            try:
+                for item in batch:
+                    super().item_scraped(item, self._spider)
+            finally:
+                self.slots += others
+
+
+def _next(pending: Iterator[list[Any]]) -> list[Any]:
+    return next(pending, [])

@@ -22,8 +22,7 @@ def launch(
 ) -> None:
     """`arguments` came with `-a`, and `flags` are options given as flags."""
     if is_helper():
-        settings.setdict({"FEEDS": {}, "LOG_FILE_APPEND": True}, "cmdline")
-        settings["FEEDS"].clear()
+        settings.set("LOG_FILE_APPEND", True, "cmdline")
     process = AsyncCrawlerProcess(settings)
     if isinstance(spider, str):
         if spider not in (names := process.spider_loader.list()):
@@ -32,6 +31,7 @@ def launch(
     crawler = process.create_crawler(spider)
     options = options_among(arguments, spider)
     crawler.settings.set(TYPED, {**options, **flags}, "cmdline")
+    crawler.settings["ADDONS"].setdefault("crawlproject.run.addon.CrawlAddon", 0)
     crew = Crew(crawler)
     task: asyncio.Task[None] = process.crawl(crawler, **arguments)
     try:

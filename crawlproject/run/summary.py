@@ -118,6 +118,9 @@ def _next_steps(job: Job, counts: Mapping[str, int]) -> Iterator[str]:
     name = shlex.quote(job.crawl.name)
     steps = [f"export --crawl {name} --output pages.jsonl", f"report --crawl {name} --output report.html"]
     if counts.get(Status.UNFETCHED) or counts.get(Status.RETRY):
-        steps.insert(0, f"run --crawl {name}")
+        if job.crawl.entry().spider:
+            yield "Run the same command again to carry on."
+        else:
+            steps.insert(0, f"run --crawl {name}")
     yield "Next:"
     yield from (f"  {program()} {step}" for step in steps)

@@ -14,6 +14,7 @@ from pymongo.collection import Collection
 from crawlproject.errors import CrawlError, UsageError
 from crawlproject.store.connection import Doc, Store
 from crawlproject.store.hosts import Hosts
+from crawlproject.store.items import Items
 from crawlproject.store.pages import Pages
 from crawlproject.store.segments import Segments
 from crawlproject.store.urls import Urls
@@ -47,6 +48,7 @@ class Entry:
     options: str | None = None  # the last run's, as JSON
     rules: str | None = None  # those by which the rows were last judged, as JSON
     run: RunRecord | None = None
+    spider: str | None = None  # the user's spider whose requests it holds
     private_seed: bool = False  # a seed's name led to a private address
     capped: bool = False  # some off-site links have no row
     unfed_since: float | None = None  # when a run began that was killed before it wrote its feeds
@@ -67,6 +69,7 @@ class Crawl:
         self.urls = Urls(self.collection("urls"))
         self.hosts = Hosts(self.collection("hosts"))
         self.pages = Pages(self.collection("pages"))
+        self.items = Items(self.collection("items"))
         self.segments = Segments(store.database["segments"], self.id)
         self.workers = Workers(store.database["workers"], self.id)
 

@@ -1,0 +1,52 @@
+"""Keeps the project's components in the settings of a crawl, and out of those of Scrapy's one-off commands."""
+
+from __future__ import annotations
+
+import sys
+
+from scrapy.settings import Settings, default_settings
+
+from crawlproject import settings as project
+
+_TABLES = ("DOWNLOAD_HANDLERS", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "ITEM_PIPELINES", "EXTENSIONS")
+_FRONTIER_SETTINGS = (
+    "SCHEDULER",
+    "DOWNLOADER",
+    "CONCURRENT_REQUESTS",
+    "CONCURRENT_REQUESTS_PER_DOMAIN",
+    "RETRY_EXCEPTIONS",
+)
+_ONE_OFF_COMMANDS = {"bench", "check", "fetch", "parse", "shell", "view"}
+# They are about requests that callbacks yield, and cost time on every page of the site spider, which yields none.
+_UNUSED_BY_SITE = (
+    "scrapy.spidermiddlewares.metacopy.MetaCopyDetectionMiddleware",
+    "scrapy.spidermiddlewares.referer.RefererMiddleware",
+    "scrapy.spidermiddlewares.start.StartSpiderMiddleware",
+)
+
+
+def is_one_off_command() -> bool:
+    return "scrapy.commands.fetch" in sys.modules and not _ONE_OFF_COMMANDS.isdisjoint(sys.orig_argv[1:4])
+
+
+def install(settings: Settings, plain_site: bool) -> None:
+    """A table in `custom_settings` or a profile replaces the project's, which would drop scope and robots.txt."""
+    for table in _TABLES:
+        for component, order in getattr(project, table).items():
+            if component not in settings[table]:
+                settings[table].set(component, order, "addon")
+    if plain_site:
+        for middleware in _UNUSED_BY_SITE:
+            settings["SPIDER_MIDDLEWARES"].setdefault(middleware, None)
+        settings.set("DOWNLOADER_STATS", False, "addon")
+
+
+def withdraw(settings: Settings) -> None:
+    """`scrapy shell` and the like fetch a URL whatever its state in any crawl, so they get stock Scrapy."""
+    for table in _TABLES:
+        for component in getattr(project, table):
+            if component in settings[table] and not component.endswith(("TelnetConsole", "RemoteControl")):
+                del settings[table][component]
+    for name in _FRONTIER_SETTINGS:
+        settings.set(name, getattr(default_settings, name), "project")
+    settings.set("USER_AGENT", settings.get("CRAWL_AGENT", project.BOT_NAME), "addon")
