@@ -14,3 +14,4 @@ ROBOTS_BYTES = 512 * KIB  # RFC 9309 §2.5 asks for at least 500 KiB
 SITEMAP_BYTES = 64 * MIB  # the protocol allows 50 MiB
 SITEMAP_DEPTH = 5
 SITEMAPS_PER_HOST = 100_000
+SEED_LINE = MIB

@@ -3,62 +3,93 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from crawlproject.errors import UsageError
 from crawlproject.model import Seed
-from crawlproject.policy.urls import normalize
+from crawlproject.options.seedform import looks_like_url, seed_url, split_urls
+from crawlproject.options.seedrows import read_entries
+from crawlproject.options.seedtext import SeedText
 
-_FILE_NAME = re.compile(r"^[./~]|^[^/]*\.(?:txt|csv|tsv|list|lst)$|^[^.:/]*(?:/|$)", re.I)
+_FILE_NAME = re.compile(
+    r"[./~\\]|[a-z]:\\|[^.:/\[]*(?:/|$)|[^/]*\.(?:te?xt|[ct]sv|tab|list|lst|dat|log|urls|seeds?|gz|bz2|xz|zip"
+    r"|jsonl?|xml|html?|toml|xlsx?|ods)$",
+    re.I,
+)
+_SCHEME = re.compile(r"\s*[a-z][a-z0-9+.-]*://", re.I)
+# What editors, file managers and Hadoop leave in a folder.
+_LITTER = re.compile(r"[._#]|~\$|.*(?:~|\.bak|\.swp)$|(?:thumbs\.db|desktop\.ini|readme(?:\.\w+)?)$", re.I)
 
 
 def read_seeds(sources: Iterable[str]) -> Iterator[Seed]:
     """Streams, so that a file may be of any size. A bad seed raises UsageError when its turn comes."""
     for source in sources:
-        path = Path(source).expanduser()
-        if "://" in source:
-            yield Seed(_url(source, ""))
-        elif path.is_dir():
-            for file in sorted(path.iterdir()):
-                if file.is_file() and not file.name.startswith("."):
-                    yield from _read_file(file)
-        elif path.exists():
+        path = os.path.expanduser(source)
+        if _SCHEME.match(source):
+            yield from _typed(source)
+        elif os.path.isdir(path):
+            for file in _files_in(path):
+                yield from _read_file(file)
+        elif source == "-" or os.path.exists(path):
             yield from _read_file(path)
-        elif _FILE_NAME.search(source) and not source.startswith("localhost"):
-            raise UsageError(f'There is no seed file "{source}". If it is a site, write it as https://{source}')
+        elif _FILE_NAME.match(source) and source.partition("/")[0] != "localhost":
+            cure = f" If it is a site, write it as https://{source}" if source[0].isalnum() else ""
+            raise UsageError(f'There is no seed file "{source}".{cure}')
         else:
-            yield Seed(_url(source, ""))
+            yield from _typed(source)
 
 
-def _read_file(path: Path) -> Iterator[Seed]:
-    with path.open(encoding="utf-8-sig") as lines:
-        for number, line in enumerate(lines, 1):
-            if line.strip() and not line.lstrip().startswith("#"):
-                yield _seed(line.strip(), f"{path}, line {number}: ")
+def _typed(source: str) -> Iterator[Seed]:
+    for text in split_urls(source):
+        try:
+            yield Seed(seed_url(text))
+        except ValueError as error:
+            raise UsageError(f"{str(error)[0].upper()}{str(error)[1:]}") from None
 
 
-def _seed(line: str, place: str) -> Seed:
-    url, *pairs = line.split("\t")
-    metadata = {key: value for key, _, value in (pair.partition("=") for pair in pairs if "=" in pair)}
-    score, interval = (_number(metadata.pop(key, None), key, place) for key in ("nutch.score", "nutch.fetchInterval"))
-    return Seed(_url(url, place), score, interval, metadata)
-
-
-def _number(value: str | None, key: str, place: str) -> float | None:
+def _files_in(folder: str) -> Iterator[str]:
     try:
-        if value is not None and not 0 <= float(value) < math.inf:
+        entries = sorted(entry for entry in Path(folder).iterdir() if not _LITTER.match(entry.name))
+    except OSError as error:
+        raise UsageError(f"The folder {folder} cannot be read: {error.strerror}.") from None
+    for entry in entries:
+        if entry.is_file():
+            yield str(entry)
+        elif entry.is_dir() and not entry.is_symlink():
+            yield from _files_in(str(entry))
+
+
+def _read_file(path: str) -> Iterator[Seed]:
+    text = SeedText(path)
+    for number, url, metadata in read_entries(text):
+        try:
+            seed = _seed(url, metadata)
+        except ValueError as error:
+            cure = "" if looks_like_url(url) else " Mend the line, or start it with # to leave it out."
+            raise text.error(number, f"{error}{cure}") from None
+        if text.guessed and not (url + "".join(metadata.values())).isascii():
+            text.remark(f"is not UTF-8, so it is read as {text.guessed}. If that is wrong, save it as UTF-8.")
+        yield seed
+
+
+def _seed(url: str, metadata: dict[str, str]) -> Seed:
+    if not metadata:
+        return Seed(seed_url(url))
+    spelt = {key.lower(): key for key in metadata}
+    score, interval, fixed = (
+        _number(metadata.pop(spelt.get(key.lower(), key), ""), key)
+        for key in ("nutch.score", "nutch.fetchInterval", "nutch.fetchInterval.fixed")
+    )
+    return Seed(seed_url(url), score, fixed or interval, metadata)
+
+
+def _number(value: str, key: str) -> float | None:
+    try:
+        if value and not 0 <= float(value) < math.inf:
             raise ValueError
     except ValueError:
-        raise UsageError(f'{place}{key} is "{value}". Expected a number, 0 or more.') from None
-    return None if value is None else float(value)
-
-
-def _url(text: str, place: str) -> str:
-    if re.match(r"(?:\w+://)?[^/]*@", text):
-        raise UsageError(f"{place}a seed may not hold a user name or password. Use basic_auth in a profile.")
-    url = normalize(text if "://" in text else f"https://{text}")
-    if url is None:
-        raise UsageError(f'{place}the seed "{text[:200]}" is not an http or https URL.')
-    return url
+        raise ValueError(f'{key} is "{value[:50]}". Expected a number, 0 or more, such as 2.5.') from None
+    return float(value) if value else None

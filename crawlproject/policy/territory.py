@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from array import array
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 
 from crawlproject.policy.addresses import is_private, registered_domain
 from crawlproject.policy.urls import host_of, path_of, site_of, without_port
+
+_BUCKETS = 2**15 - 1  # as a mask
+_CLIMBS = re.compile(r"\.\.(?:%2F|%5C|;)|(?:%2F|%5C)\.\.").search  # some servers read these as `../`
 
 
 def root_of(url: str) -> str:
@@ -23,11 +26,16 @@ class Territory:
         self.scope = scope
         self.has_private_seed = False
         self._domains = tuple(f".{domain}" for domain in domains)  # a spider's `allowed_domains`
-        self._sorted = array("q", sorted({hash(claim) for root in roots for claim in self._claims(root)}))
-        self._added: set[int] = set()
+        self._hashes: dict[int, array[int]] = {}  # in buckets, by their low bits
+        for root in roots:
+            self.add(root)
 
     def add(self, root: str) -> None:
-        self._added.update(map(hash, self._claims(root)))
+        for mark in map(hash, self._claims(root)):
+            if (bucket := self._hashes.get(mark & _BUCKETS)) is None:
+                self._hashes[mark & _BUCKETS] = array("q", [mark])
+            elif mark not in bucket:
+                bucket.append(mark)
 
     def has_seed_host(self, url: str) -> bool:
         return self._has(f"host {host_of(url)}")
@@ -42,8 +50,10 @@ class Territory:
     def has_folder(self, url: str) -> bool:
         if self.scope != "prefix":
             return True
-        folder = site_of(url)
-        for segment in path_of(url)[1:].split("/"):
+        folder, path = site_of(url), path_of(url)
+        if ".." in path and _CLIMBS(path):
+            return self._has(f"folder {folder}/")
+        for segment in path[1:].split("/"):
             if self._has(f"folder {folder}/"):
                 return True
             folder += f"/{segment}"
@@ -61,6 +71,5 @@ class Territory:
             yield f"domain {registered_domain(host)}"
 
     def _has(self, claim: str) -> bool:
-        wanted = hash(claim)
-        index = bisect_left(self._sorted, wanted)
-        return (index < len(self._sorted) and self._sorted[index] == wanted) or wanted in self._added
+        mark = hash(claim)
+        return mark in self._hashes.get(mark & _BUCKETS, ())
