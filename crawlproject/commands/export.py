@@ -1,26 +1,34 @@
 """crawlproject export"""
 
 import argparse
-from dataclasses import asdict
 
 from crawlproject.console.command import Command
-from crawlproject.model import Document
+from crawlproject.errors import UsageError
+from crawlproject.options.table import read_option
 
 
 class Export(Command):
-    """Write a crawl's current documents, as JSON lines or CSV."""
+    """Write a crawl's documents as JSON lines or CSV, or its responses as WARC.
+
+    FILE gets its name only once it is whole. It is compressed if its name ends in .gz.
+    """
 
     def add_own_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_own_options(parser)
-        parser.add_argument("--format", choices=("jsonl", "csv"), default="jsonl")
+        parser.add_argument(
+            "--format", choices=("jsonl", "csv", "warc"), help="Default: by the name of FILE, or else jsonl."
+        )
         parser.add_argument("-o", "--output", metavar="FILE", help="Write here instead of to stdout.")
+        parser.add_argument("--host", metavar="HOST", help="Only this host's.")
+        parser.add_argument("--segment", metavar="NAME", help="Only those last requested in this segment.")
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from crawlproject.outputs.documents import documents_of
-        from crawlproject.outputs.files import output_file
-        from crawlproject.outputs.listing import write_listing
+        from crawlproject.outputs.export import export
 
+        host = read_option("asset_hosts", [opts.host])[0] if opts.host and opts.host.strip() else None
         crawl = self.open_crawl(opts)
-        rows = (asdict(document) for _, document in documents_of(crawl, crawl.urls.scan(documents=True)))
-        with output_file(opts.output) as file:
-            write_listing(file, rows, list(Document.__dataclass_fields__), opts.format)
+        if host and crawl.hosts.get(host) is None:
+            raise UsageError(f'The crawl has no host "{host}". `crawlproject hosts` lists them.')
+        if opts.segment and crawl.segments.get(opts.segment) is None:
+            raise UsageError(f'The crawl has no segment "{opts.segment}". `crawlproject segments` lists them.')
+        export(crawl, opts.output, opts.format, host, opts.segment)

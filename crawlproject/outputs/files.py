@@ -25,6 +25,9 @@ def output_file(name: str | None) -> Iterator[BinaryIO]:
     try:
         with partial.open("wb") as file:
             yield file
+            if not special:
+                file.flush()
+                os.fsync(file.fileno())  # or a power cut could leave the name on a part of it
         if not special:
             partial.replace(path)
     except BrokenPipeError:
