@@ -1,0 +1,90 @@
+"""crawlproject index"""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from crawlproject.console.command import Command
+from crawlproject.console.flags import add_flags, typed_flags
+from crawlproject.errors import CrawlError, UsageError
+from crawlproject.options.table import Options
+from crawlproject.terminal import say
+
+if TYPE_CHECKING:
+    from crawlproject.outputs.target import Target
+    from crawlproject.store.crawls import Crawl
+
+_SERVERS = ("solr", "elasticsearch", "opensearch")
+_PROFILE_PRIORITY = 35  # below the command line's
+
+
+class Index(Command):
+    """Send a crawl's documents to Solr, Elasticsearch or OpenSearch.
+
+    It sends what has changed since last time, in Nutch's fields, and deletes what is gone. With no URL it goes
+    by --profile or else the last run, and also feeds the classes in the setting CRAWLPROJECT_OUTPUTS.
+
+    Credentials come from the environment: CRAWLPROJECT_SOLR_USER and CRAWLPROJECT_SOLR_PASSWORD, or
+    CRAWLPROJECT_SOLR_API_KEY or CRAWLPROJECT_SOLR_TOKEN, and likewise for ELASTICSEARCH and OPENSEARCH.
+    """
+
+    def add_own_options(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("--all", action="store_true", help="Send every document again, changed or not.")
+        super().add_own_options(parser)
+        add_flags(parser, [*_SERVERS, "profile", "ca_file"])
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        from crawlproject.outputs.follow import Reach, follow
+        from crawlproject.outputs.meter import Meter
+
+        crawl, targets = self._choose(opts)
+        failures = []
+        for target in targets:
+            try:
+                with Meter(target.name, "document") as meter:
+                    tally = follow(crawl, target, Reach.RESEND if opts.all else Reach.COMPARE, meter)
+            except CrawlError as error:
+                failures.append(str(error))
+                continue
+            say(f"{target.name}: {tally}.")
+            if tally.accepts_nothing:
+                failures.append(f"{target.name} has accepted no document. Mend the cause named above.")
+        if failures:
+            raise CrawlError("\n".join([*failures, "Nothing is lost: the same command carries on from here."]))
+
+    def _choose(self, opts: argparse.Namespace) -> tuple[Crawl, list[Target]]:
+        from crawlproject.options.resolve import last_options
+        from crawlproject.run.arguments import wishes_from
+        from crawlproject.run.indexing import outputs_in, servers_in
+
+        wishes = wishes_from(self.settings, typed_flags(opts))
+        options = wishes.options()
+        opts.crawl = opts.crawl or options.crawl
+        crawl = self.open_crawl(opts)
+        if not wishes.profile:
+            last = last_options(crawl.entry().options)
+            kept = {name: getattr(last, name) for name in (*_SERVERS, "ca_file", "profile") if getattr(last, name)}
+            options = replace(options, **{name: kept[name] for name in kept if name not in wishes.typed})
+        if any(wishes.typed.get(name) for name in _SERVERS):
+            named = {name: wishes.typed[name] for name in _SERVERS if name in wishes.typed}
+            return crawl, servers_in(Options(ca_file=options.ca_file, **named))
+        self.settings.setdict(dict(options.scrapy) if wishes.profile else _last_settings(options), _PROFILE_PRIORITY)
+        if not (targets := servers_in(options) + outputs_in(self.settings)):
+            raise UsageError(
+                "Say where to send the documents: --solr URL, --elasticsearch URL or --opensearch URL. "
+                "For a search with no server, use `crawlproject search WORDS`."
+            )
+        return crawl, targets
+
+
+def _last_settings(options: Options) -> dict[str, object]:
+    """A run's Scrapy settings may hold secrets and are not stored, so they are read from its profile again."""
+    from crawlproject.options.profile import load_profile
+
+    try:
+        return dict(load_profile(options.profile).values.get("scrapy", {})) if options.profile else {}
+    except UsageError as error:
+        say(f"The last run's profile cannot be read, so any outputs of your own in it are left out. {error}")
+        return {}

@@ -1,0 +1,42 @@
+"""What `follow` needs of anything that is kept in step with a crawl's documents."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from crawlproject.model import Document, UrlRow
+
+
+class Parcel(NamedTuple):
+    row: UrlRow
+    document: Document
+
+
+#: Why each was rejected, by its row's key.
+Rejections = Mapping[str, str]
+
+
+class Target(Protocol):
+    """Its methods are safe to repeat, and raise CrawlError if it cannot go on."""
+
+    name: str  # its state is stored under this
+    takes_anchors: bool
+
+    def open(self) -> None:
+        """Begin a pass."""
+
+    def count(self) -> int | None:
+        """The documents in it, whoever sent them. None if it cannot tell."""
+
+    def write(self, parcels: Sequence[Parcel]) -> Rejections:
+        """Once this returns, those that were not rejected outlive a crash."""
+
+    def delete(self, rows: Sequence[UrlRow]) -> Rejections: ...
+
+    def flush(self) -> None:
+        """Let its readers see what was written."""
+
+
+def anchors_of(row: UrlRow) -> list[str]:
+    return sorted({anchor for _, anchor in row.inlinks or () if anchor})

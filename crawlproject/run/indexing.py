@@ -1,0 +1,130 @@
+"""The Scrapy extension by which a crawl keeps its search servers and own outputs current."""
+
+from __future__ import annotations
+
+import asyncio
+import shlex
+import threading
+from collections.abc import Callable
+from itertools import count
+from typing import TYPE_CHECKING, Self
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.settings import BaseSettings
+
+from crawlproject.errors import CrawlError
+from crawlproject.frontier.frontier import frontier_of
+from crawlproject.options.table import Options
+from crawlproject.outputs.follow import Reach, Stopped, follow
+from crawlproject.outputs.meter import Meter
+from crawlproject.outputs.own import SETTING, OwnOutput
+from crawlproject.run.plugins import build
+from crawlproject.run.workers import is_helper
+from crawlproject.store.connection import StoreFault, explain_fault
+from crawlproject.terminal import program, say
+
+if TYPE_CHECKING:
+    from crawlproject.outputs.target import Target
+
+_WATCH_SECONDS = 60.0
+_PASSES_PER_COMPARISON = 60
+_STOP_SECONDS = 3.0  # for a batch that is under way; whatever is cut off is sent again next time
+
+
+def servers_in(options: Options) -> list[Target]:
+    if not (options.solr or options.elasticsearch or options.opensearch):
+        return []
+    from crawlproject.outputs.elastic import Elastic
+    from crawlproject.outputs.solr import Solr
+
+    servers: list[Target] = [Solr(options.solr, options.ca_file)] if options.solr else []
+    indexes = {"Elasticsearch": options.elasticsearch, "OpenSearch": options.opensearch}
+    return servers + [Elastic(product, url, options.ca_file) for product, url in indexes.items() if url]
+
+
+def outputs_in(settings: BaseSettings) -> list[Target]:
+    return [OwnOutput(build(settings, SETTING, path)) for path in settings.getlist(SETTING)]
+
+
+class Indexing:
+    """Each target has a thread of its own for the whole run, so that a slow one holds up nothing else."""
+
+    def __init__(self, crawler: Crawler, targets: list[Target]) -> None:
+        self._crawler = crawler
+        self._frontier = frontier_of(crawler)
+        self._ended = threading.Event()
+        self._stop = threading.Event()
+        self._behind = {target.name for target in targets}
+        self._threads = [
+            threading.Thread(target=self._keep_current, args=(target,), name="indexing", daemon=True)
+            for target in targets
+        ]
+        crawler.signals.connect(self._start, signals.engine_started)
+        crawler.signals.connect(self._finish, signals.engine_stopped)  # by then all the workers have stored theirs
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        if crawler.spider is None or is_helper():
+            raise NotConfigured
+        if not (targets := servers_in(frontier_of(crawler).job.options) + outputs_in(crawler.settings)):
+            raise NotConfigured
+        return cls(crawler, targets)
+
+    def _start(self) -> None:
+        for thread in self._threads:
+            thread.start()
+
+    def _keep_current(self, target: Target) -> None:
+        options = self._frontier.job.options
+        pause = min(max(options.interval, 1.0), _WATCH_SECONDS) if options.watch else None
+        trouble = None
+        for number in count():
+            if self._ended.wait(pause):
+                break
+            reach = Reach.RECENT if number % _PASSES_PER_COMPARISON else Reach.COMPARE
+            before, trouble = trouble, self._pass(target, reach, last=False)
+            if trouble and trouble != before:
+                say(f"{trouble}\nThe crawl goes on, and will keep trying to send its documents.")
+        if not self._stop.is_set():
+            if trouble := self._pass(target, Reach.COMPARE, last=True):
+                say(trouble)
+            elif not self._stop.is_set():
+                self._behind.discard(target.name)
+
+    def _pass(self, target: Target, reach: Reach, last: bool) -> str | None:
+        """Gives what went wrong, if anything did."""
+        try:
+            with Meter(target.name, "document", live=last and len(self._threads) == 1) as meter:
+                tally = follow(self._frontier.job.crawl, target, reach, meter, self._stop)
+        except Stopped:
+            return None
+        except CrawlError as error:
+            return str(error)
+        except StoreFault as fault:
+            return str(explain_fault(fault))
+        except Exception as error:  # the thread must live to try again
+            return f"{target.name} could not be updated: {error!r}"
+        if tally or last:
+            say(f"{target.name}: {tally}.")
+        return None
+
+    async def _finish(self) -> None:
+        """Ctrl-C, before or during the last pass, leaves the rest to `index`."""
+        if not self._crawler.crawling or self._frontier.error is not None:
+            self._stop.set()
+        self._ended.set()
+        await self._join(lambda: self._crawler.crawling and not self._stop.is_set())
+        self._stop.set()
+        deadline = asyncio.get_running_loop().time() + _STOP_SECONDS
+        await self._join(lambda: asyncio.get_running_loop().time() < deadline)
+        if self._behind:
+            say(
+                f"The crawl is stored, but may be ahead of {' and '.join(sorted(self._behind))}. To send the rest:\n"
+                f"  {program()} index --crawl {shlex.quote(self._frontier.job.crawl.name)}"
+            )
+
+    async def _join(self, patient: Callable[[], bool]) -> None:
+        while any(thread.is_alive() for thread in self._threads) and patient():
+            await asyncio.sleep(0.02)

@@ -1,0 +1,123 @@
+"""What each output has been given: one record for the output, and one for each URL."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from pymongo import ReplaceOne
+from xxhash import xxh3_64_hexdigest
+
+from crawlproject.model import Role, Status, UrlRow
+from crawlproject.store.connection import Doc, StoreFault
+from crawlproject.store.crawls import Crawl
+from crawlproject.store.urls import from_doc
+from crawlproject.store.workers import Workers
+
+_BATCH = 2000
+_BEAT_SECONDS = 2.0
+_NO_DOCUMENT = [Status.GONE.value, Status.REDIRECTED.value, Status.DUPLICATE.value, Status.BLOCKED.value]
+
+
+class Fate(StrEnum):
+    UNSURE = "unsure"  # it was on its way, and may or may not have arrived
+    HELD = "held"
+    DELETED = "deleted"
+    REJECTED = "rejected"
+
+
+class Delivery(NamedTuple):
+    fate: Fate
+    stamp: str = ""  # names the version that met this fate
+
+
+@dataclass(slots=True)
+class Position:
+    """How far an output has got."""
+
+    since: float | None = None  # what was revised before this has been sent; None until a first pass has ended
+    beside_writer: bool = False  # the crawl was being changed during the last pass
+    inherited: bool | None = None  # it held documents before we sent any; None until it has been asked
+    unflushed: bool = False
+    shortfall: int = 0  # how many fewer documents it counts than it accepted, even straight after a full pass
+
+
+class Deliveries:
+    def __init__(self, crawl: Crawl, output: str) -> None:
+        self._crawl = crawl
+        self._mine = {"_id": output}
+        self._outputs = crawl.collection("outputs")
+        self._senders = Workers(crawl.collection("senders"), crawl.id)
+        self._sent = crawl.collection(f"sent.{xxh3_64_hexdigest(output.encode())}")
+
+    @contextmanager
+    def locked(self, wait: Callable[[], None]) -> Iterator[None]:
+        """One process sends at a time, or an old version could overtake a new one. A dead one's lock is free."""
+        sender, done = self._senders.register(), threading.Event()
+
+        def beat() -> None:
+            while not done.wait(_BEAT_SECONDS):
+                with suppress(StoreFault):
+                    self._senders.renew(sender)
+
+        threading.Thread(target=beat, name="sender's heartbeat", daemon=True).start()
+        try:
+            while not self._try_lock(sender):
+                wait()
+            yield
+        finally:
+            done.set()
+            with suppress(StoreFault):
+                self._senders.remove(sender)
+
+    def _try_lock(self, sender: str) -> bool:
+        before = self._outputs.find_one_and_update(self._mine, {"$setOnInsert": {"lock": None}}, upsert=True)
+        if (holder := before and before["lock"]) and self._senders.is_alive(holder):
+            return False
+        return self._outputs.update_one({**self._mine, "lock": holder}, {"$set": {"lock": sender}}).matched_count == 1
+
+    def position(self) -> Position:
+        doc = self._outputs.find_one(self._mine) or {}
+        return Position(**{name: doc[name] for name in Position.__dataclass_fields__ if name in doc})
+
+    def save(self, position: Position) -> None:
+        self._outputs.update_one(self._mine, {"$set": asdict(position)})
+
+    def get_many(self, keys: Iterable[str]) -> dict[str, Delivery]:
+        found = self._sent.find({"_id": {"$in": list(keys)}}, batch_size=_BATCH + 1)
+        return {doc["_id"]: Delivery(Fate(doc["fate"]), doc["stamp"]) for doc in found}
+
+    def record(self, deliveries: Mapping[str, Delivery]) -> None:
+        writes = [ReplaceOne({"_id": key}, entry._asdict(), upsert=True) for key, entry in deliveries.items()]
+        self._sent.bulk_write(writes, ordered=False)
+
+    def count_held(self) -> int:
+        self._sent.create_index("fate")
+        return self._sent.count_documents({"fate": Fate.HELD.value})
+
+    def doubt_all(self) -> None:
+        self._sent.update_many({}, {"$set": {"fate": Fate.UNSURE.value}})
+
+    def forget_all(self) -> None:
+        self._sent.drop()
+
+    def crawl_has_writer(self) -> bool:
+        """A writer that seems dead counts too, since it may only be frozen."""
+        return self._crawl.store.database["workers"].find_one({"crawl": self._crawl.id}) is not None
+
+    def candidates(self, inherited: bool) -> Iterator[UrlRow]:
+        """Rows that have or had a document. `inherited` adds the pages for which another crawler may have made one."""
+        kinds: list[Doc] = [{"revised": {"$exists": True}}]
+        if inherited:
+            unreadable = {"digest": {"$exists": True}, "role": {"$nin": [Role.SCRIPT, Role.ASSET]}}
+            kinds += [{"state": {"$in": _NO_DOCUMENT}}, unreadable]
+        rows, last = self._crawl.urls.collection, ""
+        while docs := list(
+            rows.find({"$or": kinds, "_id": {"$gt": last}}, sort=[("_id", 1)], limit=_BATCH, hint="_id_")
+        ):
+            last = docs[-1]["_id"]
+            yield from map(from_doc, docs)
