@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import Counter, OrderedDict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import repeat
 
+from crawlproject.model import UrlRow
 from crawlproject.policy.urls import host_of, path_of, target_of
 
 BARREN_RUN = 50  # barren pages in a row that end a family
@@ -26,6 +27,11 @@ def family_of(url: str) -> str:
     """The host and the path with its digits masked, with or without a query."""
     path, mark, _ = target_of(url).partition("?")
     return host_of(url) + _DIGITS.sub("#", path)[:300] + mark
+
+
+def family_left(row: UrlRow, traps: Collection[str]) -> str | None:
+    """The family, among those that its host has left, for whose sake the URL is not to be requested."""
+    return family if (family := family_of(row.url)) in traps else None
 
 
 def repeats_segments(url: str) -> bool:
