@@ -2,8 +2,10 @@
 
 BOT_NAME = "crawlproject"
 SPIDER_MODULES = ["crawlproject.spiders"]
+NEWSPIDER_MODULE = "crawlproject.spiders"
 COMMANDS_MODULE = "crawlproject.commands"
 ADDONS = {"crawlproject.run.addon.CrawlAddon": 0}
+DOWNLOADER = "crawlproject.frontier.downloader.Downloader"
 SCHEDULER = "crawlproject.frontier.scheduler.Scheduler"
 
 DOWNLOAD_HANDLERS = {

@@ -2,11 +2,11 @@
 
 import contextlib
 import os
-import threading
 import platform
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass

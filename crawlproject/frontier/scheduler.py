@@ -63,6 +63,7 @@ class Scheduler(BaseScheduler):
     def open(self, spider: Spider) -> None:
         self._spider = spider
         engine.wrap_scraping(self._crawler, lambda scrape: partial(self._scrape, scrape))
+        engine.take_output_in_turn(self._crawler)
         self._crawler.signals.connect(self._note_spider_error, signals.spider_error)
         self._crawler.signals.connect(self._note_spider_error, signals.item_error)
         self._cycling = asyncio.create_task(self._run_cycle())

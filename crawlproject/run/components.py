@@ -39,6 +39,15 @@ def install(settings: Settings, plain_site: bool) -> None:
         for middleware in _UNUSED_BY_SITE:
             settings["SPIDER_MIDDLEWARES"].setdefault(middleware, None)
         settings.set("DOWNLOADER_STATS", False, "addon")
+    for table in _TABLES[1:]:
+        _forget_disabled(settings, table)
+
+
+def _forget_disabled(settings: Settings, table: str) -> None:
+    """Scrapy imports even the components that are turned off, and with them aiohttp and more: 0.2 s at each start."""
+    for component, order in list(settings[table].items()):
+        if order is None and component in settings[f"{table}_BASE"]:
+            del settings[table][component], settings[f"{table}_BASE"][component]
 
 
 def withdraw(settings: Settings) -> None:

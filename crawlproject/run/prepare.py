@@ -42,7 +42,14 @@ def prepare(
     if wishes.repeats_last_run and not own_spider:
         policies = policies_for(wishes.options(json.loads(crawl.entry().options or "{}")), settings, allowed_domains)
     policies.load_seeds(crawl)
+    if first_host and wishes.names_crawl_by_default and crawl.entry().counts:
+        _warn_of_another_site(crawl, policies, first_host)
     return crawl, policies
+
+
+def _warn_of_another_site(crawl: Crawl, policies: Policies, host: str) -> None:
+    if not policies.rules.territory.has_seed_host(f"http://{host}/"):
+        say(f'{host} joins the other sites in the crawl "{crawl.name}". --crawl NAME keeps sites apart.')
 
 
 def policies_for(options: Options, settings: BaseSettings, allowed_domains: Sequence[str] = ()) -> Policies:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 import zstandard
 from pymongo import DeleteMany, InsertOne, ReplaceOne
 from pymongo.collection import Collection
@@ -20,7 +21,6 @@ from crawlproject.store.connection import Doc
 
 _PART_BYTES = 4 * MIB  # MongoDB's limit for a document is 16
 _BLOBS = ("content", "links")
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=str).encode
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,12 +134,19 @@ def _to_doc(write: PageWrite) -> Doc:
         about |= {"title": page.title, "description": page.description, "lang": page.lang}
         about |= {"fields": page.fields, "rendered": page.rendered}
         dom, text = page.dom or "", page.text if page.readable else ""
-    pieces = [_encode(about).encode(), write.capture.body, dom.encode(errors="replace"), text.encode(errors="replace")]
+    pieces = [_encode(about), write.capture.body, dom.encode(errors="replace"), text.encode(errors="replace")]
     return {
         "_id": write.key,
         "status": write.capture.status,
         "fetched_at": write.fetched_at,
         "sizes": list(map(len, pieces)),
         "content": b"".join(pieces),
-        "links": _encode(write.links).encode(),
+        "links": _encode(write.links),
     }
+
+
+def _encode(value: object) -> bytes:
+    try:
+        return msgspec.json.encode(value, enc_hook=str)
+    except (UnicodeEncodeError, TypeError, OverflowError):  # a lone surrogate, or the like, which `json` can spell
+        return json.dumps(value, default=str).encode()
