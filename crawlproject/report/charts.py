@@ -37,13 +37,17 @@ def describe(counts: Counts) -> str:
 
 def stack(counts: Counts, whole: float = 0, size: str = "thin") -> Markup:
     """A bar that is full at `whole`, or else at the sum of its parts."""
+    return el(f"svg.bar.{size}", el("title", describe(counts)), stripes(counts, whole), role="img")
+
+
+def stripes(counts: Counts, whole: float = 0) -> list[Markup]:
     parts = _parts(counts)
     widths = [max(100 * count / (whole or sum(counts.values())), _THINNEST) for _, count in parts]
     squeeze, start, rectangles = min(100 / (sum(widths) or 1), 1), 0.0, []
     for (status, _), width in zip(parts, widths, strict=True):
         rectangles.append(el(f"rect.{status}", x=f"{start:.2f}%", width=f"{width * squeeze:.2f}%", height="100%"))
         start += width * squeeze
-    return el(f"svg.bar.{size}", el("title", describe(counts)), rectangles, role="img")
+    return rectangles
 
 
 def meter(share: float, colour: str) -> Markup:

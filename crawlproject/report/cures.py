@@ -37,7 +37,8 @@ def _for_skipped(row: UrlRow, options: Options, host: HostRecord) -> str | None:
             return f"--depth {row.depth} lets it in."
         case SkipReason.EXCLUDE if rule.startswith("exclude"):
             others = [pattern for pattern in options.exclude if not re.search(pattern, row.url)]
-            return " ".join(f"--exclude {quote(pattern)}" for pattern in others or [""]) + " lets it in."
+            flags = " ".join(f"--exclude {quote(pattern)}" for pattern in others or [""])
+            return f"Run without that pattern: {flags}"
         case SkipReason.URLFILTER if options.urlfilter:
             return f"An earlier + line in {options.urlfilter} lets it in, and --urlfilter none lifts the whole file."
         case SkipReason.ASSET:

@@ -71,12 +71,13 @@ def traps(survey: Survey) -> Markup:
         tally = f"{counts.total() - left - counts[Status.UNFETCHED]:,} requested, {left:,} left"
         rows.append(el("li.measured", el("code.name", clip(family)), el("span.number", tally), stack(counts)))
     listing = folded(rows, 5, survey.traps.total, (el("code", "crawlproject hosts"), " lists them all."))
-    note = "Families that stopped giving new text or links. # is any number" if rows else None
-    return card("Traps", listing if rows else nothing("None met."), note=note, span="half", id="traps")
+    cure = "Each family stopped giving new text or links. # stands for any number. To crawl one anyway, see "
+    advice = el("p.note.rest", cure, el("code.option", "--trap-exempt"))
+    return card("Traps", (listing, advice) if rows else nothing("None met."), span="half", id="traps")
 
 
 def other_hosts(survey: Survey) -> Markup:
-    hosts = survey.other_hosts.items()[:6]
+    hosts = survey.other_hosts.items()[:4]
     groups = [(clip(host.name, 80), {Status.SKIPPED.value: sum(host.counts.values())}) for host in hosts]
     note = f"URLs on {counted(survey.other_hosts.total, 'host')} out of scope" if hosts else None
     chart = ranking(groups) if hosts else nothing("No link leads to another host.")

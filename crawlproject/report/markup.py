@@ -53,7 +53,7 @@ def address(url: str, linked: bool = True) -> Markup:
     if not url.startswith(("http://", "https://")):
         return el("span.url", clip(url))
     host = authority_of(url)
-    parts = el("span.host", clip(host, 80)), clip(url.partition("//")[2][len(host) :])
+    parts = el("span.host", clip(host, 80)), Markup("<wbr>"), clip(url.partition("//")[2][len(host) :])
     return el("a.url", parts, href=url) if linked and len(url) <= _LONGEST_LINK else el("span.url", parts)
 
 
@@ -63,6 +63,7 @@ def card(title: str, *content: Content, note: Content = None, span: str = "whole
 
 def folded(rows: list[Markup], shown: int, total: int, rest: Content) -> Content:
     """The first rows, more on a click, and a word on those that the page has no room for."""
+    shown = len(rows) if len(rows) <= shown + 2 else shown
     more = rows[shown:]
     return (
         el("ul.rows", rows[:shown]),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -9,22 +10,24 @@ from itertools import pairwise
 from crawlproject.model import HostRecord, Status
 from crawlproject.outputs.records import by_status
 from crawlproject.report.charts import ORDER, Column, columns, meter, ranking, stack
-from crawlproject.report.markup import Content, Markup, address, card, clip, counted, duration, el, folded, nothing
+from crawlproject.report.markup import Markup, address, card, clip, counted, duration, el, folded, nothing
 from crawlproject.report.survey import DEEPEST, SPEEDS, Survey
+from crawlproject.report.treemap import treemap
 from crawlproject.times import spoken
 
 _MEANINGS = {
     Status.FETCHED: "stored",
-    Status.NOTMODIFIED: "fetched again, unchanged",
-    Status.DUPLICATE: "a copy of another page",
-    Status.REDIRECTED: "leads to another URL",
-    Status.GONE: "404 or another lasting 4xx",
+    Status.NOTMODIFIED: "unchanged since",
+    Status.DUPLICATE: "a copy of another",
+    Status.REDIRECTED: "leads elsewhere",
+    Status.GONE: "404 and the like",
     Status.RETRY: "to be tried again",
     Status.FAILED: "cannot be used",
     Status.UNFETCHED: "waiting for its turn",
-    Status.BLOCKED: "forbidden by robots.txt",
-    Status.SKIPPED: "left out by a rule",
+    Status.BLOCKED: "by robots.txt",
 }
+_SHALLOW = 8
+_TILES = 24
 _NO_REQUEST = "No URL has been requested yet."
 
 
@@ -52,20 +55,28 @@ def figures(survey: Survey) -> Markup:
     )
 
 
+def _in_scope(survey: Survey) -> Counter[str]:
+    """Skipped URLs are mostly links to other sites, and would dwarf the rest."""
+    return Counter({status: count for status, count in survey.statuses.items() if status != Status.SKIPPED})
+
+
 def statuses(survey: Survey) -> Markup:
-    total = survey.statuses.total()
+    counts, skipped = _in_scope(survey), survey.statuses[Status.SKIPPED]
     keys = (
         el(
             f"li.{status}",
             el("span.name", status.value),
-            el("span.number", f"{survey.statuses[status]:,}"),
+            el("span.number", f"{counts[status]:,}"),
             el("span.note", _MEANINGS[status]),
         )
         for status in ORDER
-        if survey.statuses[status]
+        if counts[status]
     )
-    chart = (stack(survey.statuses, size="thick"), el("ul.legend", keys)) if total else nothing("The crawl is empty.")
-    return card("Statuses", chart, note=f"All {counted(total, 'known URL')}", id="statuses")
+    chart = (stack(counts, size="thick"), el("ul.legend", keys)) if counts else nothing("No URL is in scope.")
+    note = f"{counted(counts.total(), 'URL')} that the rules admit" + (
+        f". {skipped:,} more are skipped" if skipped else ""
+    )
+    return card("Statuses", chart, note=note, id="statuses")
 
 
 def fetches(survey: Survey) -> Markup:
@@ -91,28 +102,36 @@ def fetches(survey: Survey) -> Markup:
 
 
 def depths(survey: Survey) -> Markup:
-    deepest, series = max(survey.depths, default=0), []
-    for depth in range(deepest + 1):
-        name = f"{depth}+" if depth == DEEPEST else str(depth)
-        series.append(Column(survey.depths[depth], f"Depth {name}", "" if deepest > 12 and depth % 5 else name))
+    """A thin tail, such as a trap's, shares one column and leaves the room to the rest."""
+    total, deepest = sum(counts.total() for counts in survey.depths.values()), max(survey.depths, default=0)
+    tail = sum(counts.total() for depth, counts in survey.depths.items() if depth >= _SHALLOW)
+    last = min(deepest, _SHALLOW if 10 * tail <= total else DEEPEST)
+    series = []
+    for depth in range(last + 1):
+        merged = [counts for each, counts in survey.depths.items() if min(each, last) == depth]
+        name = f"{depth}+" if depth == last and (last < deepest or last == DEEPEST) else str(depth)
+        series.append(Column(sum(merged, Counter()), f"Depth {name}", "" if last > 12 and depth % 5 else name))
     return card("Depth", columns(series, "URLs by depth"), note="Links from a seed", span="narrow", id="depth")
 
 
 def folders(survey: Survey) -> Markup:
-    groups = [(_folder(name), counts) for name, counts in survey.folders.largest(8)]
-    chart = ranking(groups) if groups else nothing("No URL is in scope.")
-    return card("Largest folders", chart, note="URLs that no rule left out", span="half", id="folders")
-
-
-def _folder(name: str) -> Content:
-    host, slash, path = name.partition("/")
-    return el("span.host", clip(host, 80)), slash + path
+    rest = _in_scope(survey)
+    largest = [group for group in survey.folders.largest(_TILES) if 100 * group[1].total() >= rest.total()]
+    groups = []
+    for name, counts in largest or survey.folders.largest(_TILES):
+        host, slash, path = name.partition("/")
+        groups.append((slash + path, host, counts) if path else (host + slash, "", counts))
+        rest -= counts
+    groups += [("elsewhere", "", rest)] if rest else []
+    listed = [((el("span.host", clip(host, 80)), name), counts) for name, host, counts in groups[:6]]  # for phones
+    chart = (treemap(groups), ranking(listed)) if groups else nothing("No URL is in scope.")
+    return card("Where the URLs are", chart, note="By host and first folder", span="wide", id="folders")
 
 
 def content_types(survey: Survey) -> Markup:
-    groups = survey.types.largest(8)
+    groups = survey.types.largest(6)
     chart = ranking(groups) if groups else nothing("No response is stored yet.")
-    return card("Content types", chart, note="Stored responses", span="half", id="types")
+    return card("Content types", chart, note="As stored", span="narrow", id="types")
 
 
 def speeds(survey: Survey) -> Markup:
@@ -124,7 +143,7 @@ def speeds(survey: Survey) -> Markup:
     marks = (("Median", 0.5), ("90%", 0.9), ("99%", 0.99))
     facts = (el("div", el("dt", name), el("dd", duration(survey.percentile(share) or 0))) for name, share in marks)
     chart = columns(series, "URLs by response time", on_edges=True)
-    return card("Response times", chart, el("dl.facts", facts), note="Without waiting", span="half", id="speed")
+    return card("Response times", chart, el("dl.facts", facts), note="Each URL’s last request", span="half", id="speed")
 
 
 def slow_pages(survey: Survey) -> Markup:

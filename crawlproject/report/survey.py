@@ -33,7 +33,7 @@ class Survey:
         self.speeds: defaultdict[int, Counter[str]] = defaultdict(Counter)
         self.timeline = Timeline()
         self.folders, self.types = Groups(), Groups()
-        self.slow: Best[UrlRow] = Best(10)
+        self.slow: Best[UrlRow] = Best(7)
         self.broken: Best[UrlRow] = Best(100)
         self.endpoints: Best[UrlRow] = Best(100)
         self.left_out: defaultdict[str, Best[UrlRow]] = defaultdict(lambda: Best(5))  # by skip reason, or `blocked`

@@ -53,7 +53,7 @@ class Groups:
 class Timeline:
     """Counts by time, in buckets that widen as needed. Runs may be days apart, so idle time takes no room."""
 
-    def __init__(self, size: int = 120) -> None:
+    def __init__(self, size: int = 100) -> None:
         self.width: float = _SECONDS[0]
         self._size = size
         self._buckets: defaultdict[int, Counter[str]] = defaultdict(Counter)

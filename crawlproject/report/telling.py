@@ -9,6 +9,7 @@ from crawlproject.model import SUCCESSFUL, Role, SkipReason, Status, UrlRow, Via
 from crawlproject.outputs.records import URL_COLUMNS, url_record
 from crawlproject.policy.urls import origin_of
 from crawlproject.report.cures import cure_for
+from crawlproject.report.markup import duration
 from crawlproject.report.why import Account
 from crawlproject.times import iso
 
@@ -87,7 +88,7 @@ def _known_facts(account: Account) -> Iterator[tuple[str, str | None]]:
         yield "Rule", target.rule
     if row.fetched_at is not None:
         answer = [f"HTTP {row.http_status}" if row.http_status else "no answer", row.content_type]
-        answer.append(f"{row.elapsed:.2f} s" if row.elapsed else None)
+        answer.append(duration(row.elapsed) if row.elapsed else None)
         yield "Request", f"{iso(row.fetched_at)} ({', '.join(filter(None, answer))})"
     yield "Next", url_record(row)["next_fetch"]
     if row.status is Status.UNFETCHED and host.paused:
