@@ -2,35 +2,81 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from contextlib import nullcontext
 
-import tree_sitter_javascript
-from tree_sitter import Language, Parser
+from xxhash import xxh3_128_intdigest
 
+from crawlproject import limits
+from crawlproject.extract.js.folding import BESIDE_SCRIPT, PAGE_HOST
+from crawlproject.extract.js.mentions import Mention, find_mentions
+from crawlproject.extract.js.shapes import is_script
 from crawlproject.model import Link, Role, Script, Via
-from crawlproject.policy.urls import normalize
+from crawlproject.policy.urls import authority_of, normalize
 
-_PATH = re.compile(r"(?:https?:/)?/[\w/][\w./?=&%:~-]*").fullmatch
+_SCRIPT_BYTES = 10 * limits.MIB  # a syntax tree takes some fifty times the room of its source
+_LARGE_BYTES = limits.MIB
+_CACHE_BYTES = 8 * limits.MIB
+_ENTRY_BYTES = 200
 
 
 class LiteralFinder:
+    """Safe to call from several threads."""
+
     def __init__(self) -> None:
-        self._language = Language(tree_sitter_javascript.language())
+        self._cache: OrderedDict[int, list[Mention]] = OrderedDict()  # by the source's hash, least recent first
+        self._cached_bytes = 0
+        self._cache_lock = threading.Lock()
+        self._one_large_tree = threading.Lock()
 
     def add_links(self, links: list[Link], scripts: Sequence[Script]) -> list[Link]:
-        """The links, followed by those that only the scripts name."""
-        known = {link.url: link for link in links}
+        """The links, followed by those that only the scripts name. A URL keeps its highest role."""
+        known = {(link.url, link.variant): link for link in links}
         for script in scripts:
-            for url in filter(None, (normalize(literal, script.base) for literal in self._literals(script.source))):
-                known.setdefault(url, Link(url, via=Via.JS, role=Role.GUESS))
+            for mention in self._mentions(script.source):
+                if (link := _link(mention, script)) is None:
+                    continue
+                rival = known.get((link.url, ""))
+                if link.role > rival.role if rival else len(known) < limits.LINKS_PER_PAGE:
+                    known[link.url, ""] = link
         return list(known.values())
 
-    def _literals(self, source: str) -> Iterator[str]:
-        nodes = [Parser(self._language).parse(source.encode(errors="replace")).root_node]
-        while nodes:
-            node = nodes.pop()
-            if node.type != "string":
-                nodes += node.named_children
-            elif _PATH(text := (node.text or b"")[1:-1].decode(errors="replace")):
-                yield text
+    def _mentions(self, text: str) -> list[Mention]:
+        source = text[:_SCRIPT_BYTES].encode(errors="replace")[:_SCRIPT_BYTES]
+        key = xxh3_128_intdigest(source)
+        with self._one_large_tree if len(source) > _LARGE_BYTES else nullcontext():
+            with self._cache_lock:
+                if key in self._cache:
+                    self._cache.move_to_end(key)
+                    return self._cache[key]
+            mentions = find_mentions(source)
+            self._remember(key, mentions)
+        return mentions
+
+    def _remember(self, key: int, mentions: list[Mention]) -> None:
+        with self._cache_lock:
+            if key not in self._cache:
+                self._cache[key] = mentions
+                self._cached_bytes += _weight(mentions)
+            while self._cached_bytes > _CACHE_BYTES:
+                self._cached_bytes -= _weight(self._cache.popitem(last=False)[1])
+
+
+def _weight(mentions: list[Mention]) -> int:
+    return _ENTRY_BYTES + sum(_ENTRY_BYTES + len(mention.reference) for mention in mentions)
+
+
+def _link(mention: Mention, script: Script) -> Link | None:
+    reference = mention.reference.removeprefix(BESIDE_SCRIPT)
+    against = script.base if reference == mention.reference else script.url
+    if PAGE_HOST in reference:
+        reference = reference.replace(PAGE_HOST, authority_of(script.base))
+    url = normalize(reference, against)
+    if url is None or url == script.url:
+        return None
+    base = None
+    if mention.role is Role.SCRIPT or (mention.role is Role.GUESS and is_script(url)):
+        base = url if mention.worker else script.base
+    return Link(url, via=Via.JS, role=mention.role, method=mention.method, base=base)
