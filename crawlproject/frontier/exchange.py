@@ -20,6 +20,7 @@ from crawlproject.store.hosts import Selection
 from crawlproject.terminal import say
 
 _CENSUS_SECONDS = 1.0
+_DISK_SECONDS = 10.0
 _PATIENCE_SECONDS = 300.0
 _CLOSING_PATIENCE_SECONDS = 15.0
 _FIRST_ROWS = 16  # for a host just claimed
@@ -67,7 +68,7 @@ class Exchange:
         self._crawl = job.crawl
         self._is_closing = is_closing
         self._updater = Updater(job.writer, job.policies)
-        self._counted = -math.inf
+        self._counted = self._measured = -math.inf
         self._share = 0
 
     def carry_out(self, order: Order) -> Delivery:
@@ -151,6 +152,9 @@ class Exchange:
                 self._share = max(math.ceil(busy / workers), 1)
                 delivery.asked_for = self._crawl.hosts.wanted_from(job.writer.id, job.now())
             job.policies.load_seeds(self._crawl)
+        if time.monotonic() - self._measured >= (_CENSUS_SECONDS if self._crawl.store.managed else _DISK_SECONDS):
+            self._measured = time.monotonic()
+            self._crawl.store.check_room()
         delivery.share = self._share
 
     def _claim(self, order: Order, selection: Selection, delivery: Delivery) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import logging
 import signal
 import threading
 from collections.abc import Iterator
@@ -63,6 +64,8 @@ class CrawlAddon:
         self._progress = Progress(self._frontier.job)
 
     def _opened(self) -> None:
+        if self._crawler.settings.getbool("LOG_INSTALL_ROOT_HANDLER") and TYPED in self._crawler.settings:
+            logging.getLogger("scrapy").setLevel(self._crawler.settings["LOG_LEVEL"])  # or it builds unwanted records
         gc.freeze()
         gc.set_threshold(20_000, 20, 20)  # a page makes thousands of objects, and nearly no cycles
         if not is_helper():

@@ -76,9 +76,10 @@ def _start(writer: Writer, policies: Policies, entry: Entry) -> RunRecord:
     if differences:
         say("The rules differ from the last run's:\n  " + "\n  ".join(differences))
     inject_seeds(writer, policies)
-    unjudged = entry.rules is None and bool(entry.counts)  # its rows came from `inject` or `import-nutch`
-    if differences or unjudged or (entry.counts and crawl.entry().roots_version != entry.judged_roots):
-        rejudge(writer, policies, only_skipped=not (differences or unjudged))
+    # Rows that `inject` or `import-nutch` made before any run hold no document, and are judged in their turn.
+    unjudged = entry.rules is None or crawl.entry().roots_version != entry.judged_roots
+    if differences or (entry.counts and unjudged):
+        rejudge(writer, policies, only_skipped=not differences)
     elif not entry.counts:
         crawl.note(judged_roots=policies.roots_version)
     if options.refresh:

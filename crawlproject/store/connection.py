@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import sys
 import time
 from datetime import UTC
@@ -24,6 +25,7 @@ StoreFault = PyMongoError
 URI_VARIABLE = "CRAWLPROJECT_MONGO_URI"
 # The server's codes for an election, a shutdown or a shard out of reach.
 _PASSING_CODES = {6, 7, 50, 64, 89, 91, 133, 175, 189, 202, 262, 9001, 10107, 11600, 11602, 13388, 13435, 13436}
+_LEAST_ROOM = 128 * 2**20  # one of its journal files takes 100 MB
 _FULL_CODES = {14031, 12501}
 
 
@@ -67,8 +69,23 @@ class Store:
         """Where the data is, with no secret."""
         return _place("" if self.managed else self.uri)
 
+    def check_room(self) -> None:
+        """mongod crashes when its disk fills, so stop while it can still write what we have."""
+        if self.managed:
+            free = shutil.disk_usage(self.managed.home).free
+        else:
+            try:
+                stats = self.database.command("dbStats")
+            except OperationFailure:  # this user may not ask
+                return
+            disks = [disk for disk in stats.get("raw", {"": stats}).values() if disk.get("fsTotalSize")]
+            free = min((disk["fsTotalSize"] - disk["fsUsedSize"] for disk in disks), default=_LEAST_ROOM)
+        if free < _LEAST_ROOM:
+            raise _full(self.place)
+
     def revive(self) -> None:
         if self.managed:
+            self.check_room()
             self.managed.start()
 
 
@@ -76,11 +93,15 @@ def _place(uri: str) -> str:
     return re.sub(r"(?<=://).*@|\?.*", "", uri) if uri else str(managed_mongod().home)
 
 
+def _full(place: str) -> CrawlError:
+    return CrawlError(f"The disk of the MongoDB store at {place} is full. Make room, and run again to carry on.")
+
+
 def explain_fault(fault: PyMongoError) -> CrawlError:
     uri = os.environ.get(URI_VARIABLE, "").strip()
     cause = re.split(r" \(configured timeouts|, Timeout:|, full error", str(fault))[0][:300]
     if is_full(fault):
-        return CrawlError(f"The disk of the MongoDB store at {_place(uri)} is full. Make room, then run again.")
+        return _full(_place(uri))
     cure = f"Check the server and {URI_VARIABLE}." if uri else "Run the command again."
     problem = "cannot be reached" if is_passing(fault) else "refused"
     return CrawlError(f"The MongoDB store at {_place(uri)} {problem}: {cause}\n{cure}")

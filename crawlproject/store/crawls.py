@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from pymongo import ReturnDocument
 from pymongo.collection import Collection
 
 from crawlproject.errors import CrawlError, UsageError
+from crawlproject.model import UrlRow
 from crawlproject.store.connection import Doc, Store
 from crawlproject.store.hosts import Hosts
 from crawlproject.store.items import Items
@@ -127,6 +128,11 @@ class Crawl:
         """The sites and folders of all the seeds that the crawl has been given."""
         for doc in self.store.database["roots"].find({"crawl": self.id}):
             yield from zstandard.decompress(doc["roots"]).decode().split("\n")
+
+    def rows_in(self, states: Sequence[str]) -> Iterator[UrlRow]:
+        """The rows that have these `UrlRow.state`s, by host. For rare states this is far quicker than a scan."""
+        states = [state for state in states if state in self.entry().counts]
+        return self.urls.in_states(self.hosts.names_having(states), states) if states else iter(())
 
     def drop(self) -> None:
         database = self.store.database

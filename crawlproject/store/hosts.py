@@ -82,6 +82,10 @@ class Hosts:
             query = {**query, "_id": {"$gt": docs[-1]["_id"]}}
             yield from map(_record, docs)
 
+    def names_having(self, states: Iterable[str]) -> list[str]:
+        query = {"$or": [{f"counts.{state}": {"$gt": 0}} for state in states]}
+        return [doc["_id"] for doc in self.collection.find(query, {"_id": True}, sort=[("_id", 1)])]
+
     def names_due(self, cutoff: float, horizon: float) -> list[str]:
         query = {"due": {"$lte": cutoff}, **_free_by(horizon)}
         return [doc["_id"] for doc in self.collection.find(query, {"_id": True})]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -116,6 +117,8 @@ class Mongod:
         deadline = time.monotonic() + _START_SECONDS
         while not self.is_up():
             if keeper.poll() is not None or time.monotonic() > deadline:
+                if b"No space left" in self._log.read_bytes() or shutil.disk_usage(self.home).free < 2**20:
+                    raise CrawlError(f"MongoDB did not start, because the disk of {self.home} is full. Make room.")
                 raise CrawlError(
                     f"MongoDB ({program}) did not start. Its log is {self._log}\n"
                     "To use another server instead, set CRAWLPROJECT_MONGO_URI."

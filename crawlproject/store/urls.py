@@ -176,7 +176,7 @@ class Urls:
         self.collection.update_many({"state": {"$in": list(states)}, "due": {"$gt": now}}, change)
 
     def count_states(self, host: str) -> dict[str, int]:
-        steps: list[Doc] = [{"$match": {"host": host}}, {"$group": {"_id": "$state", "rows": {"$sum": 1}}}]
+        steps: list[Doc] = [{"$match": self._of(host)}, {"$group": {"_id": "$state", "rows": {"$sum": 1}}}]
         return {doc["_id"]: doc["rows"] for doc in self.collection.aggregate(steps, hint="queue")}
 
     # Copies.
@@ -218,6 +218,13 @@ class Urls:
             yield from map(from_doc, docs)
             if last:
                 return
+
+    def in_states(self, hosts: Iterable[str], states: Many[str]) -> Iterator[UrlRow]:
+        """By host. It reads only the rows that it gives, however many others the hosts have."""
+        remaining = iter(hosts)
+        while batch := list(islice(remaining, _BATCH)):
+            query = {"host": {"$in": batch}, "state": {"$in": list(states)}}
+            yield from map(from_doc, self.collection.find(query, sort=[("host", 1)], hint="queue", batch_size=_BATCH))
 
     def revised_since(self, moment: float) -> Iterator[UrlRow]:
         """Rows whose document appeared, changed or was withdrawn, oldest first."""
