@@ -52,6 +52,8 @@ FOLDED = {
     'fetch("/api" + ("/v" + 2))': "PAGE GET /api/v2",
     'const B = "/api/v2"; fetch(B + "/users")': "PAGE GET /api/v2/users",
     'function f() { fetch(`${U}/1`) } var B = "/api", U = B + "/users"': "PAGE GET /api/users/1",
+    'const B = "/api"; n.d(t, {x: () => B}); fetch(B + "/a")': "PAGE GET /api/a",
+    'const U = "/users"; load(U); load(U + "/1")': "GUESS /users; GUESS /users/1",
     'const V = "v3"; fetch(`/api/${V}/items`)': "PAGE GET /api/v3/items",
     'var B = "/api"; fetch("".concat(B, "/a").concat("/b"))': "PAGE GET /api/a/b",
     'fetch(["/api", "a"].join("/"))': "PAGE GET /api/a",
@@ -126,6 +128,7 @@ LOADS = {
     'new EventSource("/events")': "ASSET /events",
     'n.p = "/"; n.u = e => "js/" + ({7: "admin"}[e] || e) + "." + {7: "3f", 9: "a1"}[e] + ".js"':
         "SCRIPT /js/9.a1.js; SCRIPT /js/admin.3f.js",
+    'n.p = "/"; n.u = e => e + ".3f.js"; n.e(7).then(f)': "SCRIPT /7.3f.js",
     'n.p = t + "../"; n.u = function (e) { return e + "." + {7: "3f"}[e] + ".js" }': "SCRIPT /7.3f.js",
     'n.p = "/s/"; function u(e) { return n.p + "js/" + {7: "3f"}[e] + ".js" }': "SCRIPT /s/js/3f.js",
 }  # fmt: skip
@@ -160,6 +163,7 @@ NOTHING = [
     'x = "http://www.w3.org/2000/svg"; y = "https://"; z = "mailto:a@b.test"',
     'fetch("data:text/plain,a"); location.href = "javascript:void(0)"; location.href = "#top"; window.open("")',
     'map.get("name"); map.delete("name"); db.open("notes", 1); function f($) { $.get("summary") }',
+    'theme.addModule("keyboard")',
     'function f(location) { location = "start" }',
     'x = {"json-pointer": function () { return "/a/b" }}; y = String.raw`/c`',
     "fetch(url); fetch(a + b); fetch(`${a}/${b}`); fetch()",

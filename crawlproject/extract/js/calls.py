@@ -55,7 +55,7 @@ def use_as_argument(names: Names, call: Place, argument: Place) -> Use | None:
         return uses.IMPORT if index == 0 else None
     if name in _FIXED:
         return _FIXED[name] if index == 0 or name == "importScripts" else None
-    if index == 0 and ((holder, name) == ("serviceWorker", "register") or name == "addModule"):
+    if index == 0 and ((holder, name) == ("serviceWorker", "register") or (name == "addModule" and "orklet" in holder)):
         return _FIXED["Worker"]
     if name in ("assign", "replace") and holder == "location":
         return uses.NAVIGATION

@@ -5,24 +5,30 @@ Its runtime names them by an expression such as `"js/" + ({7: "admin"}[id] || id
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from crawlproject.extract.js.folding import BESIDE_SCRIPT, Folding, operands
 from crawlproject.extract.js.names import Names
 from crawlproject.extract.js.syntax import Place
 
+_LOADED = re.compile(rb"""\.e\((?:(\d+)|"([\w.~-]+)")\)""")  # `runtime.e(7)` loads a chunk
+
 
 def chunk_names(names: Names, total: Place) -> Iterator[str]:
     """Nothing unless the sum is such an expression."""
     parts = [_bare(part) for part in operands(total) if part]
     tables = [table for part in parts if (table := _table(names, part))]
-    if not tables or len(parts) > 12:
+    prefix = "" if tables and parts[0].key == "p" else _public_path(names, total)
+    if prefix is None or len(parts) > 12:
         return
-    chunks, index = tables[-1]
-    prefix = "" if parts[0].key == "p" else _public_path(names, total)
-    if prefix is not None:
-        for key in chunks:
-            yield prefix + "".join(_part(names, part, index, key) for part in parts)
+    if tables:
+        keys, index = list(tables[-1][0]), tables[-1][1]
+    else:  # the names have no hash, or there is only one
+        keys = list(dict.fromkeys((call[1] or call[2]).decode() for call in _LOADED.finditer(total.source)))
+        index = next((part.key for part in parts if part.kind == "identifier"), "")
+    for key in keys:
+        yield prefix + "".join(_part(names, part, index, key) for part in parts)
 
 
 def _bare(place: Place) -> Place:
@@ -49,7 +55,7 @@ def _part(names: Names, part: Place, index: str, key: str) -> str:
 
 def _public_path(names: Names, total: Place) -> str | None:
     """webpack 5 has the expression in `runtime.u`, and puts `runtime.p` before it."""
-    function = next((scope for scope in total.scopes() if scope.kind != "statement_block"), None)
+    function = total.scope.scope if total.scope and total.scope.kind == "statement_block" else total.scope
     target = function.parent.field("left") if function and function.parent else None
     if target is None or target.key != "u" or (value := names.assigned_to(target.brief[:-1] + "p")) is None:
         return None

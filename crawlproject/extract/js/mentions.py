@@ -62,6 +62,8 @@ class _Analysis:
         self._waiting: deque[Place] = deque()
         self._found: list[tuple[int, Mention]] = []  # each with the id of its expression
         self._explained: set[int] = set()  # values whose readers tell what they are for
+        self._parts: set[int] = set()  # values that go into a longer text
+        self._aliases: dict[int, set[int]] = {}  # names that only pass these values on, as an export does
 
     def visit(self, spots: list[int], seconds: float) -> bool:
         """False if the time ran out."""
@@ -79,11 +81,12 @@ class _Analysis:
         return True
 
     def mentions(self, guesses: bool) -> list[Mention]:
+        doubtful = self._explained | self._parts | {name for name, read in self._aliases.items() if read & self._parts}
         return list(
             dict.fromkeys(
                 mention
                 for source, mention in self._found
-                if mention.role is not Role.GUESS or (guesses and source not in self._explained)
+                if mention.role is not Role.GUESS or (guesses and source not in doubtful)
             )
         )
 
@@ -95,7 +98,11 @@ class _Analysis:
         folding = Folding(self._names, given)
         texts = folding.texts(place)
         use, name = self._use_of(place)
-        if use or place.kind in ("binary_expression", "template_string", "call_expression"):
+        if place.kind in ("binary_expression", "template_string", "call_expression"):
+            self._parts |= folding.read
+        elif use and place.parent and place.parent.kind != "arguments" and folding.read:
+            self._aliases[place.id] = folding.read
+        if use:
             self._explained |= folding.read
         for text in texts:
             if "<" in text:
@@ -116,7 +123,7 @@ class _Analysis:
         return use.evidence is Evidence.USED
 
     def _record_chunks(self, place: Place, texts: Texts) -> bool:
-        chunks = list(chunk_names(self._names, place)) if texts[0].endswith(".js") and place.operator == "+" else []
+        chunks = list(chunk_names(self._names, place)) if texts[0].endswith(".js") else []
         self._record(place, ((chunk, Use(Role.SCRIPT)) for chunk in chunks))
         return bool(chunks)
 
