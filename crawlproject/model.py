@@ -116,6 +116,7 @@ class UrlRow:
     method: str | None = None
     base: str | None = None
     hops: int = 0  # redirects in a row that led here
+    barren_hops: int = 0  # pages in a row with nothing new that led here
     score: float = 0.0
     inlinks: list[list[str]] | None = None  # the first few [source, anchor] pairs
     metadata: dict[str, str] | None = None
@@ -140,6 +141,7 @@ class UrlRow:
     extras: str | None = None  # a hash of the rest of its document
     readable: bool = False  # the stored response makes a document, unless that is withdrawn
     comparable: bool = False  # it has enough content to be called a copy
+    rendered: bool = False  # the browser ran the stored response
     canonical: str | None = None
     duplicate_of: str | None = None
     document: bool = False  # it has a current document

@@ -52,6 +52,7 @@ ITEM_PIPELINES = {
 
 EXTENSIONS = {
     "crawlproject.run.feeds.DocumentFeeds": 0,
+    "crawlproject.run.indexing.Indexing": 0,
     "scrapy.extensions.feedexport.FeedExporter": None,
     "scrapy.extensions.logstats.LogStats": None,
     # Both open a port through which the process can be controlled.

@@ -2,11 +2,15 @@
 
 import sys
 
+import search_servers
+
 from crawlproject.store.install import find_mongod
 
 
 def provide(quick):
     find_mongod(None)
+    if not quick:
+        search_servers.install_all()
 
 
 if __name__ == "__main__":

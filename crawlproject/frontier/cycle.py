@@ -115,7 +115,7 @@ class Cycle:
         for name in delivery.woken & hosts.keys():
             hosts[name].drained = False
         for name in delivery.traps.keys() & hosts.keys():
-            hosts[name].traps |= delivery.traps[name]
+            hosts[name].traps = delivery.traps[name]
         for name, (rows, drained) in delivery.rows.items():
             if host := hosts.get(name):
                 host.queue.extend(rows)

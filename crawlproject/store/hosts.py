@@ -101,6 +101,9 @@ class Hosts:
             writes.append(UpdateOne({"_id": name}, update, upsert=True))
         self._write(writes)
 
+    def drop_traps(self, name: str, families: Iterable[str]) -> None:
+        self.collection.update_one({"_id": name}, {"$pullAll": {"traps": list(families)}})
+
     def set_counts(self, name: str, counts: Mapping[str, int]) -> None:
         """Also have the host looked at, since rows that were not counted may be due."""
         update = {"$setOnInsert": _FRESH, "$set": {"counts": counts, "due": 0.0}}
