@@ -2,17 +2,49 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from functools import partial
+from itertools import chain
 
-from crawlproject.extract.decode import decode
-from crawlproject.extract.html import read_html
-from crawlproject.limits import MIB
-from crawlproject.model import Capture, Page, Role, Script, UrlRow
-from crawlproject.policy.media import media_type
+from crawlproject import limits
+from crawlproject.extract.css import add_style_links
+from crawlproject.extract.data import add_json_links
+from crawlproject.extract.decode import decode, decode_as, encoding_of
+from crawlproject.extract.faults import UnreadableError
+from crawlproject.extract.feed import FEED_ROOTS, add_feed_links, add_xml_links
+from crawlproject.extract.html import HtmlReader, as_html
+from crawlproject.extract.links import Links
+from crawlproject.extract.relations import add_link_header, obey_header, refresh_target
+from crawlproject.extract.sitemap import SITEMAP_ROOTS, gunzip, read_sitemap
+from crawlproject.extract.xml import tags
+from crawlproject.model import Capture, Link, Page, Role, Script, UrlRow, Via
+from crawlproject.policy import media
+from crawlproject.policy.urls import path_of
 
 #: Fills in a page from a body. It may raise anything, which costs that URL alone.
 ContentParser = Callable[[Page, bytes], None]
+
+PARSE_SECONDS = 20.0  # of CPU, and a tenth more for each MiB
+_LARGE = 256 * limits.KIB
+_PAGES = (media.HTML, media.XHTML)
+_TEXTS = (
+    media.PLAIN, "text/markdown", "text/x-markdown", "text/x-rst", "text/prs.fallenstein.rst", "text/asciidoc",
+    "text/csv", "text/tab-separated-values",
+)  # fmt: skip
+_SCRIPT, _CSS = "text/javascript", "text/css"
+_CHARSET_RULE = re.compile(rb'@charset "([\w-]+)";').match
+_STARTS_WITH_TAG = re.compile(rb"(?:\xef\xbb\xbf)?\s*+<").match
+
+
+class Lane(Enum):
+    """Kinds of slow work. Each has its own queue, so that one kind never waits for another."""
+
+    LARGE = auto()
+    PDF = auto()
+    OWN = auto()  # a user's parser
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,21 +52,141 @@ class Parser:
     agent: str
     fields: Mapping[str, str] = field(default_factory=dict)
     others: Mapping[str, ContentParser] = field(default_factory=dict)  # by media type; they come before our own
+    seconds: float = PARSE_SECONDS
 
-    def is_slow(self, capture: Capture) -> bool:
-        """Should it be parsed off the event loop?"""
-        return len(capture.body) > MIB
+    def lane(self, capture: Capture, dom: str | None = None) -> Lane | None:
+        """None if it is quick enough to be parsed on the event loop."""
+        kind = media.HTML if dom is not None else self._media_type(capture)
+        if kind in self.others:
+            return Lane.OWN
+        if kind == media.PDF:
+            return Lane.PDF
+        return Lane.LARGE if len(dom or capture.body) > _LARGE or kind == media.GZIP else None
 
     def parse(self, row: UrlRow, capture: Capture, dom: str | None = None) -> Page:
-        """`dom` is the HTML after rendering, to be read in place of the body. JS literals are a separate step."""
-        content_type = capture.header("content-type")
-        page = Page(row.url, media_type(content_type), dom=dom, rendered=dom is not None)
-        if page.content_type in self.others:
-            self.others[page.content_type](page, capture.body)
-        elif page.content_type in ("text/html", "application/xhtml+xml", ""):
-            read_html(page, dom if dom is not None else decode(capture.body, content_type, markup=True))
-        elif row.role is Role.SCRIPT or page.content_type.endswith("script"):
-            page.scripts = [Script(decode(capture.body, content_type), row.url, row.base or row.referrer or row.url)]
-        elif page.content_type == "text/plain":
-            page.text, page.readable = decode(capture.body, content_type), True
+        """`dom` is the HTML after rendering, to be read in place of the body. JS literals are a separate step.
+
+        Raises UnreadableError, or whatever a user's parser does.
+        """
+        kind = self._media_type(capture)
+        if dom is not None and kind not in _PAGES:
+            kind = media.HTML
+        elif dom is None and kind not in self.others:
+            kind = _as_loaded(kind, row, capture.body)
+        size = len(dom or capture.body)
+        if kind not in self.others and (kind == media.PDF or (kind in _PAGES and size > _LARGE)):
+            from crawlproject.extract.worker import run_apart
+
+            ours = replace(self, fields=dict(self.fields), others={})
+            seconds = self.seconds * (1 + size / limits.MIB / 10)
+            page = run_apart(partial(ours._read, UrlRow(row.key, row.url), capture, kind, dom), seconds)
+        else:
+            page = self._read(row, capture, kind, dom)
+        page.dom = dom
         return page
+
+    def _media_type(self, capture: Capture) -> str:
+        declared = media.media_type(_content_type(capture))
+        return declared if declared in self.others else media.sniff(declared, capture.body)
+
+    def _read(self, row: UrlRow, capture: Capture, kind: str, dom: str | None) -> Page:
+        page, links = Page(row.url, kind, rendered=dom is not None), Links(row.url)
+        body, content_type = capture.body, _content_type(capture)
+        self._read_headers(page, links, capture)
+        if kind in self.others:
+            _read_other(page, links, self.others[kind], body if dom is None else dom.encode(errors="replace"))
+        elif kind in _PAGES:
+            self._read_page(page, links, body, encoding_of(body, content_type, markup=True, url=row.url), dom)
+        elif kind == media.PDF:
+            from crawlproject.extract.pdf import read_pdf
+
+            read_pdf(page, links, body)
+        elif media.is_script(kind):
+            page.scripts = [Script(decode(body, content_type), row.url, row.base or row.referrer or row.url)]
+        elif kind in _TEXTS:
+            page.text, page.readable = decode(body, content_type, url=row.url).replace("\r\n", "\n").strip("\n"), True
+        else:
+            _read_data(links, kind, body, content_type)
+        page.links = [link for link in links.found.values() if not page.nofollow or link.role is Role.ASSET]
+        if page.readable and not page.lang:
+            page.lang = (capture.header("content-language") or "").partition(",")[0].strip() or None
+        return page
+
+    def _read_page(self, page: Page, links: Links, body: bytes, encoding: str, dom: str | None) -> None:
+        markup = decode_as(body, encoding) if dom is None else dom
+        if dom is None and page.content_type == media.XHTML:
+            markup = as_html(markup)
+        HtmlReader(page, links, self.agent.lower(), encoding).read(markup, self.fields)
+
+    def _read_headers(self, page: Page, links: Links, capture: Capture) -> None:
+        for name, value in capture.headers:
+            name = name.lower()
+            if name == "x-robots-tag":
+                obey_header(page, value, self.agent.lower())
+            elif name == "link":
+                add_link_header(page, links, _as_utf8(value))
+            elif name == "refresh":
+                links.add(refresh_target(_as_utf8(value)))
+
+
+def _content_type(capture: Capture) -> str | None:
+    """Of several, browsers take the last."""
+    return next((value for name, value in reversed(capture.headers) if name.lower() == "content-type"), None)
+
+
+def _as_utf8(value: str) -> str:
+    try:
+        return value.encode("latin-1").decode()
+    except UnicodeError:
+        return value
+
+
+def _as_loaded(kind: str, row: UrlRow, body: bytes) -> str:
+    """What a page loads as a script or a sheet is one, under any careless label. An error page is not."""
+    if kind in (media.PLAIN, media.HTML, media.BINARY) and not _STARTS_WITH_TAG(body):
+        if row.role is Role.SCRIPT:
+            return _SCRIPT
+        if row.role is Role.ASSET and path_of(row.url).endswith(".css"):
+            return _CSS
+    return kind
+
+
+def _read_other(page: Page, links: Links, parse: ContentParser, body: bytes) -> None:
+    parse(page, body)
+    if not (isinstance(page.text, str) and isinstance(page.title, str)):
+        raise TypeError("a parser must set `text` and `title` to strings")
+    for link in page.links:
+        link = Link(link) if isinstance(link, str) else link
+        links.add(link.url, link.role, link.anchor[: limits.ANCHOR_LENGTH], link.via, link.method)
+    page.canonical = links.resolve(page.canonical) if page.canonical else None
+    page.readable = page.readable or bool(page.text or page.title or page.fields)
+
+
+def _read_data(links: Links, kind: str, body: bytes, content_type: str | None) -> None:
+    """Responses that give links, but no document."""
+    if kind == _CSS:
+        rule = None if "charset" in (content_type or "").lower() else _CHARSET_RULE(body)
+        add_style_links(links, decode(body, f";charset={rule[1].decode()}" if rule else content_type))
+    elif media.is_json(kind):
+        add_json_links(links, decode(body, content_type))
+    elif kind == media.GZIP:
+        if media.sniff("", gunzip(body, 2 * limits.KIB)) == media.XML:
+            _read_listed(links, body)
+    elif media.is_xml(kind):
+        stream = tags(decode(body, content_type, markup=True))
+        root = next(stream, None)
+        if root and root.name in SITEMAP_ROOTS:
+            _read_listed(links, body)
+        elif root:
+            (add_feed_links if root.name in FEED_ROOTS else add_xml_links)(links, chain([root], stream))
+
+
+def _read_listed(links: Links, body: bytes) -> None:
+    """A sitemap that is a seed, or that a page links to."""
+    sitemap = read_sitemap(body, links.base, limits.SITEMAP_BYTES)
+    if sitemap.excess:
+        raise UnreadableError("too_large", sitemap.excess)
+    for link in sitemap.links:
+        links.put(link)
+    for child in sitemap.sitemaps:
+        links.add(child, via=Via.SITEMAP)

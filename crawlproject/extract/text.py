@@ -1,39 +1,77 @@
-"""The text that a reader sees in an HTML page."""
+"""The text that a reader sees in an HTML page.
+
+Marks are put into the tree at the edges of blocks, so that one call into lexbor can gather all the text.
+"""
 
 from __future__ import annotations
 
-from selectolax.lexbor import LexborHTMLParser
+import re
 
-_HIDDEN = ["script", "style", "template", "noscript", "iframe", "title"]
-_BLOCKS = (
-    "address,article,blockquote,br,caption,dd,details,div,dl,dt,fieldset,figcaption,figure,form,h1,h2,h3,h4,h5,h6,"
-    "header,hr,li,main,ol,option,p,pre,section,summary,table,td,th,tr,ul"
+from selectolax.lexbor import LexborNode
+
+UNSEEN = "script style template noscript iframe noembed noframes title datalist rp audio video canvas desc"
+BLOCKS = (
+    "address article blockquote caption center dd details dialog dir div dl dt fieldset figcaption figure form h1 h2 "
+    "h3 h4 h5 h6 header hgroup legend li main marquee menu ol optgroup option p search section summary table td th tr "
+    "ul"
 )
-_MARGINS = "nav,footer,aside"
-# Noncharacters, which mark the edges of blocks and margins so that one call can gather all the text.
-_BREAK, _OPEN, _CLOSE = "\ufdd0", "\ufdd1", "\ufdd2"
+LINE_ENDS = "br hr"
+BOXES = "button select textarea input"  # set apart from their neighbours, but in the same line
+MARGINS = "nav footer aside"
+PREFORMATTED = "pre listing xmp plaintext"
+
+# Control characters that `str.split` takes for whitespace. An edge is followed by a second one that gives its kind.
+_BREAK, _EDGE = "\x1e", "\x1d"
+BREAK = _BREAK.encode()
+MARGIN_EDGES, PRE_EDGES = (b"\x1d\x1c", b"\x1d\x1f"), (b"\x1d\x0b", b"\x1d\x0c")
+_STEPS = {"\x1c": (1, 0), "\x1f": (-1, 0), "\x0b": (0, 1), "\x0c": (0, -1)}
+_SPACES = re.compile("  +").sub
+_HIDING = re.compile(r"(?:^|;)\s*+(?:display\s*+:\s*+none|visibility\s*+:\s*+hidden)", re.I).search
+_PERMALINK_SIGNS = frozenset({"¶", "#", "§", "🔗", "⚓", "⚓︎", "\uf0c1"})
 
 
-def text_of(tree: LexborHTMLParser) -> tuple[str, str | None]:
-    """All the text; and the text outside menus and footers, or None if there are none. It damages the tree."""
-    tree.strip_tags(_HIDDEN, recursive=True)
-    if (body := tree.body) is None:
-        return "", None
-    for node in body.css(_BLOCKS):
-        node.insert_before(_BREAK)
-        node.insert_after(_BREAK)
-    for node in body.css(_MARGINS):
-        node.insert_before(_OPEN)
-        node.insert_after(_CLOSE)
+def hides(style: str) -> bool:
+    return _HIDING(style) is not None
+
+
+def is_permalink_sign(link: LexborNode) -> bool:
+    """Sites put these beside headings, and show them only under the pointer."""
+    return link.text().strip() in _PERMALINK_SIGNS
+
+
+def one_line(text: str) -> str:
+    return " ".join((text if text.isascii() else _join_words(text)).split())
+
+
+def gather(body: LexborNode) -> tuple[str, str | None]:
+    """All the text under a marked node; and that outside menus and footers, or None if they hold none."""
+    text = body.text()
+    if not text.isascii():
+        text = _join_words(text).replace("\xa0", " ")
     whole: list[str] = []
     main: list[str] = []
-    level = 0
-    for opened in " ".join(body.text().split()).split(_OPEN):
-        level += 1
-        for piece in opened.split(_CLOSE):
-            lines = [line for block in piece.split(_BREAK) if (line := block.strip())]
-            whole += lines
-            main += lines if level <= 1 else ()
-            level -= 1
-        level += 1
+    margins = pres = 0
+    for piece in text.split(_EDGE):
+        if step := _STEPS.get(piece[:1]):
+            margins, pres, piece = margins + step[0], pres + step[1], piece[1:]
+        if lines := _keep_lines(piece) if pres > 0 else _flow(piece):
+            whole.append(lines)
+            if margins <= 0:
+                main.append(lines)
     return "\n".join(whole), "\n".join(main) if len(main) < len(whole) else None
+
+
+def _join_words(text: str) -> str:
+    """Drop the invisible characters that mark where a word may be broken."""
+    return text.replace("\xad", "").replace("\u200b", "").replace("\u2060", "").replace("\ufeff", "")
+
+
+def _flow(piece: str) -> str:
+    # A few passes in C cost a third of splitting it into words.
+    piece = piece.replace("\n", " ").replace("\t", " ").replace("\r", " ").replace("\f", " ")
+    return _SPACES(" ", "\n".join(filter(None, map(str.strip, piece.split(_BREAK)))))
+
+
+def _keep_lines(piece: str) -> str:
+    lines = filter(None, piece.split(_BREAK))
+    return "\n".join(line.removesuffix("\n") for line in lines).rstrip().lstrip("\n")

@@ -4,15 +4,28 @@ from __future__ import annotations
 
 import asyncio
 import logging
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 from scrapy.http import Response
 
+from crawlproject.extract.faults import UnreadableError
+from crawlproject.extract.parser import Lane
 from crawlproject.frontier.faults import FetchError
 from crawlproject.frontier.job import Job
 from crawlproject.frontier.ticket import Ticket
 from crawlproject.model import Page
 
 logger = logging.getLogger(__name__)
+
+# A user's parser has one thread, so that it need not be thread-safe.
+_THREADS = {Lane.LARGE: 2, Lane.PDF: 2, Lane.OWN: 1}
+
+
+@cache
+def _threads_of(lane: Lane) -> ThreadPoolExecutor:
+    """Not the event loop's own pool, which slow files would fill while name lookups wait in it."""
+    return ThreadPoolExecutor(_THREADS[lane], f"parse-{lane.name.lower()}")
 
 
 async def parse_response(job: Job, ticket: Ticket, response: Response, dom: str | None = None) -> Page | None:
@@ -21,10 +34,13 @@ async def parse_response(job: Job, ticket: Ticket, response: Response, dom: str 
         return None
     capture, parser = ticket.capture(response), job.policies.parser
     try:
-        if parser.is_slow(capture):
-            return await asyncio.to_thread(parser.parse, ticket.row, capture, dom)
-        return parser.parse(ticket.row, capture, dom)
-    except Exception as error:
-        logger.debug("%s cannot be read", response, exc_info=True)
+        if (lane := parser.lane(capture, dom)) is None:
+            return parser.parse(ticket.row, capture, dom)
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(_threads_of(lane), parser.parse, ticket.row, capture, dom)
+    except UnreadableError as error:
+        ticket.fault = FetchError(error.reason, str(error))
+    except Exception as error:  # a bug, in a user's parser or in ours
+        logger.warning("%s cannot be parsed: %r", response, error, exc_info=logger.isEnabledFor(logging.DEBUG))
         ticket.fault = FetchError("unreadable", str(error) or repr(error))
-        return None
+    return None

@@ -1,0 +1,80 @@
+"""The URLs among the values of a JSON text."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from crawlproject.extract.links import Links
+from crawlproject.model import Role
+
+_URL = re.compile(r"(?:https?://|//(?=[\w-]+\.\w)|\.{0,2}/(?=[\w~@%?{:\[-]|\.\w))[^\s<>\"\\^|`*]*+", re.I).fullmatch
+_REFERENCE = re.compile(r"(?:\?\w|[\w.~%-]++[/?]|[\w~%-]++\.[a-z]{2,5}$)[^\s<>\"\\]*+").fullmatch
+_LINK_KEYS = frozenset({"href", "url", "link", "next", "prev", "previous"})
+_IDENTIFIER_KEYS = frozenset({"@context", "@type", "@vocab", "$schema", "$id", "xmlns", "pattern", "regex"})
+_HOLE = re.compile(r"[{}]|/:[a-zA-Z]|/\[").search
+_ASSET = re.compile(
+    r"\.(?:png|jpe?g|gif|webp|avif|svg|ico|bmp|css|woff2?|ttf|otf|eot|mp[34]|m4[av]|webm|og[gv]|wav|mov)(?:[?#]|$)",
+    re.I,
+).search
+_SCRIPT = re.compile(r"\.m?js(?:[?#]|$)").search
+_STRING = re.compile(r'("(?:[^"\\\n]++|\\.)*+"?)(\s*+:)?')
+_WRITES = ("POST", "PUT", "PATCH", "DELETE")
+
+
+def add_json_links(links: Links, text: str) -> None:
+    """Values count if they are spelt like URLs. Nothing is seen to request them, so they are guesses."""
+    for key, value, method in _values(text):
+        if key in _IDENTIFIER_KEYS or not (_URL(value) or (key in _LINK_KEYS and _REFERENCE(value))):
+            continue
+        if method:
+            links.add(value, Role.WRITE, method=method)
+        else:
+            links.add(value, guess_role(value))
+
+
+def guess_role(reference: str) -> Role:
+    """For a URL whose use is not known."""
+    if _HOLE(reference):
+        return Role.TEMPLATE
+    if _ASSET(reference):
+        return Role.ASSET
+    return Role.SCRIPT if _SCRIPT(reference) else Role.GUESS
+
+
+def is_url(text: str) -> bool:
+    return _URL(text) is not None
+
+
+def _values(text: str) -> Iterator[tuple[str, str, str | None]]:
+    """Each string, with its key, and the method that writes to it if its object names one."""
+    try:
+        waiting: list[tuple[str, Any, str | None]] = [("", json.loads(text, strict=False, parse_int=float), None)]
+    except (ValueError, RecursionError):
+        yield from _loose_values(text)
+        return
+    while waiting:
+        key, value, method = entry = waiting.pop()
+        if isinstance(value, str):
+            yield entry
+        elif isinstance(value, list):
+            waiting += [(key, item, method) for item in reversed(value) if isinstance(item, (str, list, dict))]
+        elif isinstance(value, dict) and key != "@context":
+            named = value.get("method")
+            method = named.upper() if isinstance(named, str) and named.upper() in _WRITES else None
+            waiting += [(name, item, method) for name, item in reversed(value.items())]
+
+
+def _loose_values(text: str) -> Iterator[tuple[str, str, None]]:
+    """For JSON lines, and for JSON that is wrapped, cut short or nested too deeply."""
+    key = ""
+    for found in _STRING.finditer(text):
+        if found[2]:
+            key = found[1][1:-1]
+        elif "/" in found[1] or key in _LINK_KEYS:
+            with suppress(ValueError):
+                yield key, json.loads(found[1]), None
+            key = ""

@@ -1,0 +1,9 @@
+"""The one error that the extractors raise."""
+
+
+class UnreadableError(Exception):
+    """The response cannot be used. Its URL becomes `failed`, with `reason`; the message says more."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason

@@ -1,0 +1,110 @@
+"""Runs a function in another process, for input that could crash a C library or keep it busy for ever.
+
+The process is started with `-c` and the parent's `sys.path`, so it needs no file and works from a zipped egg.
+"""
+
+from __future__ import annotations
+
+import atexit
+import resource
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar, cast
+
+from crawlproject.extract.faults import UnreadableError
+from crawlproject.limits import MIB
+
+T = TypeVar("T")
+
+MEMORY_BYTES = 4096 * MIB
+_RETIRING_BYTES = 300 * MIB  # a process that has grown past this is not kept
+_PATIENCE = 20  # times its allowance of CPU, for a process that is stuck without using any
+_START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(int(sys.argv[1]))"
+
+
+class _Worker:
+    def __init__(self) -> None:
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            self.process = subprocess.Popen(
+                [sys.executable, "-c", _START, str(theirs.fileno()), *sys.path],
+                stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()], start_new_session=True,  # Ctrl-C lets the pages under way finish
+            )  # fmt: skip
+            self.connection = Connection(ours.detach())
+
+    def end(self) -> int:
+        self.connection.close()
+        self.process.kill()
+        return self.process.wait()
+
+
+_idle: list[_Worker] = []  # there are never more workers than threads that have called at once
+
+
+def run_apart(function: Callable[[], T], seconds: float) -> T:
+    """Blocks. `function` must be picklable, and `seconds` is its allowance of CPU time."""
+    worker = _take_worker()
+    try:
+        worker.connection.send((function, seconds))
+        if not worker.connection.poll(seconds * _PATIENCE + 60):
+            raise TimeoutError
+        result, fault, is_spent = worker.connection.recv()
+    except BaseException as error:
+        status = worker.end()
+        if status == -signal.SIGPROF or isinstance(error, TimeoutError):
+            raise UnreadableError("too_slow", f"it was not read in {seconds:.0f} s of CPU time") from None
+        if isinstance(error, (EOFError, OSError)):
+            raise UnreadableError("unreadable", "its parser crashed, or ran out of memory") from None
+        raise
+    if is_spent:
+        worker.end()
+    else:
+        _idle.append(worker)
+    if fault:
+        raise UnreadableError(*fault)
+    return cast("T", result)
+
+
+def _take_worker() -> _Worker:
+    with suppress(IndexError):
+        while (worker := _idle.pop()).process.poll() is not None:
+            worker.end()
+        return worker
+    return _Worker()
+
+
+@atexit.register
+def _end_workers() -> None:
+    while _idle:
+        _idle.pop().end()
+
+
+def serve(descriptor: int) -> None:
+    """Ends when the parent does: at once if idle, and otherwise when the job or its time is over."""
+    for limit, most in ((resource.RLIMIT_DATA, MEMORY_BYTES), (resource.RLIMIT_CORE, 0)):
+        with suppress(ValueError, OSError):  # it is lower already, or the system has no such limit
+            resource.setrlimit(limit, (most, most))
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)  # a Python handler could not interrupt C code
+    with suppress(EOFError, OSError), Connection(descriptor) as connection:
+        while True:
+            connection.send(_carry_out(*connection.recv()))
+
+
+def _carry_out(function: Callable[[], Any], seconds: float) -> tuple[Any, tuple[str, str] | None, bool]:
+    result = fault = None
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    try:
+        result = function()
+    except UnreadableError as error:
+        fault = error.reason, str(error)
+    except Exception as error:
+        fault = "unreadable", str(error) or repr(error)
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return result, fault, peak > _RETIRING_BYTES
