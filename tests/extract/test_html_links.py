@@ -35,7 +35,7 @@ BY_ROLE = {
         '<img src="/t">', '<img data-src="/t">', '<img srcset=" /t 2x">', '<picture><source srcset="/t,"></picture>',
         '<video poster="/t"></video>', '<audio><source src="/t"></audio>', '<video><track src="/t"></video>',
         '<link rel="Shortcut Icon" href="/t">', '<link rel="alternate stylesheet" href="/t">', '<body background="/t">',
-        '<link rel="preload" as="font" href="/t">', "<p style=\"background: URL( '/t' )\">", "<input type=image src=/t>",
+        '<link rel="preload" as="font" href="/t">', "<p style=\"background:URL( '/t' )\">", "<input type=image src=/t>",
         "<style>@import '/t';</style>", '<svg><use href="/t#icon"/></svg>', '<svg><image xlink:href="/t"/></svg>',
         '<meta property="og:image" content="/t">', '<object type="image/svg+xml" data="/t"></object>',
     ],
