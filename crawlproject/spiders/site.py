@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator
+from functools import cached_property
 from typing import Any
 
 from scrapy import Spider
@@ -11,6 +12,7 @@ from scrapy.http import Response
 from crawlproject.frontier.frontier import frontier_of
 from crawlproject.frontier.parsing import parse_response
 from crawlproject.frontier.ticket import ticket_behind
+from crawlproject.render.renderer import Renderer
 
 
 class SiteSpider(Spider):
@@ -23,7 +25,12 @@ class SiteSpider(Spider):
         super().__init__(name, **arguments)
         self.arguments = arguments
 
+    @cached_property
+    def renderer(self) -> Renderer:
+        return Renderer(self.crawler)
+
     async def parse(self, response: Response, **_: Any) -> AsyncIterator[Any]:
-        page = await parse_response(frontier_of(self.crawler).job, ticket_behind(response), response)
-        if page is not None:
+        ticket = ticket_behind(response)
+        page = await parse_response(frontier_of(self.crawler).job, ticket, response)
+        if page is not None and (page := await self.renderer.complete(ticket, response, page)) is not None:
             yield page

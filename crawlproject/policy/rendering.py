@@ -1,0 +1,158 @@
+"""Which pages are worth a browser: `render=auto` learns it for each host and kind of page."""
+
+from __future__ import annotations
+
+import re
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import lru_cache
+
+from crawlproject.model import Page, UrlRow
+
+HTML_TYPES = ("text/html", "application/xhtml+xml")
+
+_TRIALS = 3
+_CREDIT = 50  # renderings that a gain pays for
+_REPEAT_COST = 10  # for one that found only links that others had found, such as a menu's
+_RETRIALS = frozenset(32 * 4**power for power in range(12))  # a kind that gained nothing is tried again at these counts
+_FRUITLESS_TRIALS = 30  # for a host, so that scripts that differ on every page do not have it all rendered
+_PAGES_PER_TRIAL = 50  # after those
+_KINDS_KEPT = 20_000
+_HOSTS_KEPT = 20_000
+_FINDS_KEPT = 50_000
+_SPARSE_CHARACTERS = 200
+_SCRIPTS_READ = 200
+_SOURCE_READ = 4000
+
+_SCRIPT = re.compile(rb"<script(?=[\s>/])([^>]{0,2000})>").search
+_SOURCE = re.compile(rb"""\ssrc\s*=\s*["']?\s*([^"'\s?#]*)""").search
+_DATA = re.compile(rb"""\stype\s*=\s*["']?\s*(?!module|[\w/-]*script)\w""").search
+_VARYING = re.compile(rb"[\da-f]*\d[\da-f]*").sub
+_STRINGS = re.compile(rb""""[^"\\]*(?:\\.[^"\\]*)*(?:"|$)|'[^'\\]*(?:\\.[^'\\]*)*(?:'|$)""").sub
+_ACTIONS = re.compile(rb"(?<![\w$])[a-z_$]+(?=\s?[(=])").findall
+_MOUNTS = re.compile(
+    rb""" id=["']?([a-z_-]{1,40})(?![\w-])[^<>]{0,200}>\s{0,200}</(?:div|main|section|ul|tbody)>"""
+).findall
+_WORDS = re.compile(r"[\u2e80-\ud7ff]|\w{2,}").findall  # scripts without spaces count by the character
+
+
+def kind_of(body: bytes, page: Page) -> int | None:
+    """Pages of a kind carry the same scripts and the same empty containers. None if no script runs on loading."""
+    markup = (body.replace(b"\0", b"") if body[:2] in (b"\xff\xfe", b"\xfe\xff") else body).lower()
+    scripts = frozenset(_scripts(markup))
+    if not scripts and b"onload" not in markup:
+        return None
+    return hash((scripts, frozenset(_MOUNTS(markup)), is_sparse(page)))
+
+
+def _scripts(markup: bytes) -> Iterator[bytes | frozenset[bytes]]:
+    end = 0
+    for _ in range(_SCRIPTS_READ):
+        if (tag := _SCRIPT(markup, end)) is None:
+            return
+        if (end := markup.find(b"</script", tag.end())) < 0:
+            end = len(markup)
+        if shape := _shape(tag[1], markup[tag.end() : min(end, tag.end() + _SOURCE_READ)]):
+            yield shape
+
+
+@lru_cache(maxsize=512)
+def _shape(attributes: bytes, source: bytes) -> bytes | frozenset[bytes] | None:
+    """A script's file name, or what it calls and assigns: the same whatever data a page puts in it."""
+    if _DATA(attributes):
+        return None
+    if named := _SOURCE(attributes):
+        return _VARYING(b"", named[1].rpartition(b"/")[2]) or b"/"
+    return frozenset(_ACTIONS(_STRINGS(b"", source))) or (b"inline" if source.strip() else None)
+
+
+def is_sparse(page: Page) -> bool:
+    return len(page.content) < _SPARSE_CHARACTERS
+
+
+def gains_text(static: Page, rendered: Page) -> bool:
+    """Has it a tenth more words, or other `fields`?"""
+    before = set(_WORDS(static.text))
+    return 10 * len(set(_WORDS(rendered.text)) - before) > len(before) or static.fields != rendered.fields
+
+
+def is_wrecked(static: Page, rendered: Page) -> bool:
+    """An app that is denied something may replace the text that it came with by an error message."""
+    return not is_sparse(static) and 4 * len(rendered.text) < len(static.text)
+
+
+def needs_body(row: UrlRow, mode: str) -> bool:
+    """A 304 speaks for a page's markup alone, and not for what its scripts would make of it."""
+    if mode == "off" or row.content_type not in HTML_TYPES:
+        return False
+    return mode == "always" or row.rendered or (row.readable and not row.comparable)
+
+
+class Advice(Enum):
+    RENDER = auto()
+    SKIP = auto()
+    WAIT = auto()  # ask again when one of the kind's renderings has ended
+
+
+@dataclass(slots=True)
+class Account:
+    """A host's."""
+
+    pages: int = 0
+    fruitless: int = 0  # renderings of kinds that have never gained
+
+
+@dataclass(slots=True, eq=False)
+class Lesson:
+    """What is known of one kind of page on one host."""
+
+    host: str
+    account: Account
+    credit: int = _TRIALS
+    running: int = 0
+    skipped: int = 0
+    gained: bool = False
+
+    def advise(self) -> Advice:
+        affordable = self.account.fruitless < _FRUITLESS_TRIALS + self.account.pages // _PAGES_PER_TRIAL
+        if self.credit > self.running and (self.gained or affordable):
+            return Advice.RENDER
+        if self.running:
+            return Advice.WAIT
+        self.skipped += 1
+        return Advice.RENDER if self.skipped in _RETRIALS else Advice.SKIP
+
+
+@dataclass(slots=True)
+class Learner:
+    """It forgets the kinds that it has not met for longest, which costs their trials again."""
+
+    _lessons: OrderedDict[tuple[str, int], Lesson] = field(default_factory=OrderedDict)
+    _accounts: OrderedDict[str, Account] = field(default_factory=OrderedDict)
+    _finds: set[int] = field(default_factory=set)
+
+    def meet(self, host: str, kind: int) -> Lesson:
+        account = self._accounts.setdefault(host, Account())
+        lesson = self._lessons.setdefault((host, kind), Lesson(host, account))
+        self._accounts.move_to_end(host)
+        self._lessons.move_to_end((host, kind))
+        account.pages += 1
+        if len(self._lessons) > _KINDS_KEPT:
+            self._lessons.popitem(last=False)
+        if len(self._accounts) > _HOSTS_KEPT:
+            self._accounts.popitem(last=False)
+        return lesson
+
+    def learn(self, lesson: Lesson, links: Iterable[str] = (), text: bool = False) -> None:
+        """Take note of what one rendering gained."""
+        finds = {hash((lesson.host, url)) for url in links}
+        if text or not finds <= self._finds:
+            lesson.credit, lesson.gained = _CREDIT, True
+        else:
+            lesson.credit -= _REPEAT_COST if finds and lesson.gained else 1
+            lesson.account.fruitless += not lesson.gained
+        if len(self._finds) > _FINDS_KEPT:
+            self._finds.clear()
+        self._finds |= finds

@@ -1,0 +1,174 @@
+"""Fetches what pages load through the crawl's downloader, where scope, robots.txt, identity and delay apply."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import re
+from dataclasses import dataclass, replace
+
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+
+from crawlproject import limits
+from crawlproject.frontier.faults import FetchError, PassingError, Postponed
+from crawlproject.frontier.frontier import Frontier
+from crawlproject.frontier.outcomes import redirect_target
+from crawlproject.frontier.ticket import Purpose, Ticket
+from crawlproject.model import Capture
+from crawlproject.policy.addresses import registered_domain
+from crawlproject.policy.politeness import PASSING_STATUSES
+from crawlproject.policy.urls import host_of, origin_of
+from crawlproject.render.cache import AnswerCache, capture_for_browser
+
+logger = logging.getLogger(__name__)
+
+_AT_ONCE = 6  # for a page, as in a browser
+_ALLOW_ORIGIN = "access-control-allow-origin"
+_ORDINARY = frozenset({"accept", "accept-language", "cookie", "origin", "referer"})
+_NOT_SENT = ("sec-", "user-agent", "proxy-")  # they would name the browser instead of the crawler
+
+
+@dataclass(frozen=True, slots=True)
+class Load:
+    url: str
+    method: str
+    headers: dict[str, str]
+    body: bytes
+    is_file: bool  # a script or a style sheet, as opposed to data
+
+    @property
+    def is_plain(self) -> bool:
+        """Would anyone who asked for its URL get the same?"""
+        return self.method == "GET" and all(name in _ORDINARY or name.startswith(_NOT_SENT) for name in self.headers)
+
+
+class Loader:
+    """What all pages' loads share."""
+
+    def __init__(self, frontier: Frontier, cache: AnswerCache) -> None:
+        self.frontier = frontier
+        self.cache = cache
+        self.posts = [re.compile(pattern) for pattern in frontier.job.options.render_posts]
+        self.tasks: set[asyncio.Task[Capture | None]] = set()
+        self.under_way: dict[str, tuple[Ticket, asyncio.Event]] = {}  # files, so that pages do not each fetch one
+
+
+class Loading:
+    """One page's loads."""
+
+    def __init__(self, loader: Loader, page: str) -> None:
+        self.postponed: str | None = None  # why something that the page needs cannot be asked for now
+        self.failed: str | None = None  # why something did not come, which another time it may
+        self._loader = loader
+        self._rules = loader.frontier.job.policies.rules
+        self._page = page
+        self._places = asyncio.Semaphore(_AT_ONCE)
+        self._own: set[Ticket] = set()
+        self._awaited: list[Ticket] = []
+        self._had: set[str] = set()
+        self._abandoned = False
+
+    @property
+    def is_on_the_wire(self) -> bool:
+        return any(ticket.sent_at is not None for ticket in (*self._own, *self._awaited))
+
+    def start(self, load: Load) -> asyncio.Task[Capture | None]:
+        """It gives None if the load is refused or fails. Never cancel it: that would open the gate early."""
+        self._loader.tasks.add(task := asyncio.create_task(self._load(load)))
+        task.add_done_callback(self._loader.tasks.discard)
+        return task
+
+    def abandon(self) -> None:
+        self._abandoned = True
+        for ticket in self._own:
+            ticket.postponed = True  # so that it is not tried again
+
+    async def _load(self, load: Load) -> Capture | None:
+        if load.method == "HEAD":
+            load = replace(load, method="GET")
+        first = load.url
+        async with self._places:
+            for _ in range(limits.REDIRECT_HOPS):
+                if not self._may_send(load) or (answer := await self._try(load)) is None:
+                    return None
+                moved = Response(load.url, status=answer.status, headers=answer.headers)
+                if (target := redirect_target(moved)) is None:
+                    return self._as_shown(first, load, answer)
+                load = _redirected(load, target, answer.status)  # the browser would follow it past our routes
+        return None
+
+    def _may_send(self, load: Load) -> bool:
+        if load.method != "GET" and not any(pattern.search(load.url) for pattern in self._loader.posts):
+            return False
+        host, home = host_of(load.url), host_of(self._page)
+        if host not in self._rules.signed_in_hosts or registered_domain(host) == registered_domain(home):
+            return True
+        return self._rules.territory.has_seed_host(self._page)  # no stranger's page may use the user's credentials
+
+    def _as_shown(self, first: str, load: Load, answer: Capture) -> Capture | None:
+        """Keep up the same-origin policy, which Playwright waives and a redirect that we follow would hide."""
+        host, origin, allowed = host_of(load.url), origin_of(self._page), answer.header(_ALLOW_ORIGIN)
+        if host in self._rules.asset_hosts and host not in self._rules.signed_in_hosts:
+            return answer
+        if origin_of(load.url) == origin or allowed in ("*", origin):
+            return answer
+        if origin_of(first) == origin and not load.is_file:
+            return None
+        return answer if allowed else replace(answer, headers=[*answer.headers, (_ALLOW_ORIGIN, "none")])
+
+    async def _try(self, load: Load) -> Capture | None:
+        needed = host_of(load.url) == host_of(self._page) or host_of(load.url) in self._rules.asset_hosts
+        try:
+            answer = await self._cached(load) or await self._fetch(load)
+        except Postponed as why:
+            self.postponed = f"{load.url[:200]} cannot be loaded now: {why}" if needed else self.postponed
+        except (IgnoreRequest, FetchError) as fault:
+            if isinstance(fault, PassingError) and needed:
+                self.failed = f"{load.url[:200]} did not load: {fault}"
+        except Exception:  # from a middleware of the user's
+            logger.exception("%s could not be loaded for %s", load.url, self._page)
+        else:
+            if answer.status in PASSING_STATUSES and needed:
+                self.failed = f"{load.url[:200]} answered HTTP {answer.status}"
+            return answer
+        return None
+
+    async def _cached(self, load: Load) -> Capture | None:
+        """A page that asks for the same data again wants news."""
+        while load.is_file and (other := self._loader.under_way.get(load.url)):
+            self._awaited.append(other[0])
+            await other[1].wait()
+            self._awaited.remove(other[0])
+        again = load.url in self._had and not load.is_file
+        self._had.add(load.url)
+        return self._loader.cache.for_page(load.url, load.is_file) if load.is_plain and not again else None
+
+    async def _fetch(self, load: Load) -> Capture:
+        if self._abandoned:
+            raise IgnoreRequest
+        ticket, loader, done = Ticket(Purpose.LOAD), self._loader, asyncio.Event()
+        headers = {name: value for name, value in load.headers.items() if not name.startswith(_NOT_SENT)}
+        request = ticket.request(load.url, method=load.method, headers={"accept": "*/*", **headers}, body=load.body)
+        request.meta["dont_retry"] = load.method != "GET"
+        self._own.add(ticket)
+        if load.is_file:
+            loader.under_way[load.url] = (ticket, done)
+        try:
+            answer = capture_for_browser(await loader.frontier.fetch(request))
+            if load.is_plain:
+                loader.cache.keep(load.url, answer, has_row=False)
+            return answer
+        finally:
+            self._own.discard(ticket)
+            if load.is_file:
+                del loader.under_way[load.url]
+            done.set()
+
+
+def _redirected(load: Load, target: str, status: int) -> Load:
+    """By the rules of the Fetch standard."""
+    dropped = {"cookie"} if origin_of(target) == origin_of(load.url) else {"cookie", "authorization"}
+    if status == 303 or (status in (301, 302) and load.method == "POST"):
+        load, dropped = replace(load, method="GET", body=b""), dropped | {"content-type"}
+    return replace(load, url=target, headers={name: v for name, v in load.headers.items() if name not in dropped})

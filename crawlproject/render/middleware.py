@@ -1,0 +1,61 @@
+"""The downloader's side of rendering. It comes after the rules, and before the gate."""
+
+from __future__ import annotations
+
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest, NotConfigured
+from scrapy.http import Response
+
+from crawlproject.frontier.frontier import frontier_of
+from crawlproject.frontier.ticket import Purpose, ticket_of
+from crawlproject.model import Role, UrlRow, Via
+from crawlproject.policy.rendering import needs_body
+from crawlproject.policy.urls import without_fragment
+from crawlproject.render.cache import capture_for_browser
+from crawlproject.render.chromium import render_modes
+from crawlproject.render.renderer import Renderer
+
+
+class RenderMiddleware:
+    """Shares scripts and data between the browser's loads and the crawl's rows."""
+
+    def __init__(self, crawler: Crawler, renderer: Renderer) -> None:
+        self._options = frontier_of(crawler).job.options
+        self._cache = renderer.cache
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        renderer = getattr(crawler.spider, "renderer", None)
+        if not isinstance(renderer, Renderer) or render_modes(frontier_of(crawler).job.options) == {"off"}:
+            raise NotConfigured
+        return cls(crawler, renderer)
+
+    def process_request(self, request: Request) -> Response | None:
+        ticket = ticket_of(request)
+        if ticket.purpose is Purpose.LOAD and ticket.postponed:
+            raise IgnoreRequest("the page that asked for it has been closed")
+        if (row := ticket.row) is None or row.request is not None:
+            return None
+        if row.digest is not None and needs_body(row, self._options.render_mode(row.host)):
+            request.headers.pop(b"If-None-Match", None)
+            request.headers.pop(b"If-Modified-Since", None)
+        if ticket.tries or not _is_loaded(row) or (answer := self._cache.for_row(request.url)) is None:
+            return None
+        if ticket.home is not None and row.fetched_at is None:
+            ticket.home.record.spent += 1
+        return Response(request.url, status=answer.status, headers=answer.headers, body=answer.body, flags=["cached"])
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        row = ticket_of(request).row
+        wanted = row is not None and row.request is None and _is_loaded(row) and "cached" not in response.flags
+        if wanted and row is not None and self._options.render_mode(row.host) != "off":
+            self._cache.keep(without_fragment(request.url), capture_for_browser(response), has_row="#" not in row.url)
+        return response
+
+
+def _is_loaded(row: UrlRow) -> bool:
+    """Not a page that markup links to: a script that asks for the same URL may get something else."""
+    return row.role is Role.SCRIPT or row.via in (Via.DOM, Via.JS, Via.ASSET) or "#" in row.url

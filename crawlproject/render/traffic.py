@@ -1,0 +1,134 @@
+"""What one page asks of the browser's network: each request is recorded, and then refused or handed to the crawl."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections import Counter
+from contextlib import suppress
+
+from playwright.async_api import Error, Route
+from playwright.async_api import Request as Wish
+
+from crawlproject.extract.decode import decode
+from crawlproject.model import Capture, Link, Role, Via
+from crawlproject.policy.media import media_type
+from crawlproject.policy.urls import normalize, resolve
+from crawlproject.render.loads import Load, Loader, Loading
+
+_FILES = ("script", "stylesheet")
+_DATA = ("fetch", "xhr")
+_ROLES = {"script": Role.SCRIPT, "document": Role.PAGE, "fetch": Role.PAGE, "xhr": Role.PAGE}
+_MOST_FILES = 1000
+_MOST_DATA = 100
+_MOST_REPEATS = 3  # of one request, which is how a page polls
+_MOST_LINKS = 5000
+_STAMPS = re.compile(r"(?<==)(?:1\d{9}(?:\d{3})?|0\.\d{6,})(?![^&])").sub  # times and random numbers that defeat caches
+# They describe other bytes, or would have the browser make requests or save a file.
+_NOT_PASSED = frozenset(
+    {"alt-svc", "connection", "content-disposition", "content-encoding", "content-length", "link", "location", "nel",
+     "refresh", "report-to", "reporting-endpoints", "speculation-rules", "transfer-encoding"}
+)  # fmt: skip
+_HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+:[^\0\r\n]*", re.A).fullmatch
+
+
+class Traffic:
+    def __init__(self, loader: Loader, url: str, document: Capture) -> None:
+        self.url = url
+        self.loading = Loading(loader, url)
+        self.links: dict[str, Link] = {}
+        self.departures: set[str] = set()  # where it tried to take the reader
+        self.loads = 0
+        self._document: Capture | None = document
+        self._asked: Counter[object] = Counter()
+        self._waiting = 0
+
+    @property
+    def is_loading(self) -> bool:
+        return self._waiting > 0
+
+    @property
+    def is_held_up(self) -> bool:
+        """Is the page waiting for a host's turn, rather than for a server or its own scripts?"""
+        return self.is_loading and not self.loading.is_on_the_wire
+
+    def close(self) -> None:
+        self.loading.abandon()
+
+    def note_departure(self, method: str, url: str) -> None:
+        if (link := self._note("GET" if method == "GET" else "POST", url, Role.PAGE)) and link.role is Role.PAGE:
+            self.departures.add(link.url)
+
+    def _note(self, method: str, requested: str, role: Role) -> Link | None:
+        if (url := normalize(requested)) is None or url == self.url or len(self.links) >= _MOST_LINKS:
+            return None
+        if method not in ("GET", "HEAD"):
+            link = Link(url, via=Via.DOM, role=Role.WRITE, method=method[:20])
+        else:
+            link = Link(url, via=Via.DOM, role=role, base=self.url if role is Role.SCRIPT else None)
+        if url not in self.links or self.links[url].role < link.role:
+            self.links[url] = link
+        return link
+
+    async def refuse(self, route: Route) -> None:
+        wish = route.request
+        if wish.resource_type == "document":
+            self.note_departure(wish.method, wish.url)
+        else:
+            self._note(wish.method, wish.url, _ROLES.get(wish.resource_type, Role.ASSET))
+        with suppress(Error):
+            await route.abort("aborted")  # any other code would put an error page in the document's place
+
+    async def answer(self, route: Route) -> None:
+        wish = route.request
+        with suppress(Error):  # the page has gone
+            if self._document is not None and wish.is_navigation_request():
+                document, self._document = _in_utf8(self._document), None
+                await _fulfil(route, document)
+            elif wish.resource_type in (*_FILES, *_DATA):
+                await self._load(route)
+            else:
+                await self.refuse(route)
+
+    async def _load(self, route: Route) -> None:
+        wish, answer = route.request, None
+        if load := self._admit(wish):
+            self._note(wish.method, wish.url, _ROLES.get(wish.resource_type, Role.ASSET))
+            self.loads += 1
+            self._waiting += 1
+            try:
+                answer = await asyncio.shield(self.loading.start(load))
+            finally:
+                self._waiting -= 1
+        await (route.abort("blockedbyclient") if answer is None else _fulfil(route, answer))
+
+    def _admit(self, wish: Wish) -> Load | None:
+        """Waiting for a host's delay costs a page none of its time, so there must be an end to what it may ask."""
+        if (url := resolve(wish.url)) is None:
+            return None
+        load = Load(url, wish.method, wish.headers, wish.post_data_buffer or b"", wish.resource_type in _FILES)
+        same = (load.method, _STAMPS("", url), hash(load.body))
+        if self._asked[same] >= _MOST_REPEATS:
+            return None
+        if self._asked[load.is_file] >= (_MOST_FILES if load.is_file else _MOST_DATA):
+            return None
+        self._asked.update([same, load.is_file])
+        return load
+
+
+def _in_utf8(document: Capture) -> Capture:
+    """The browser is to read the same characters as the crawler does, which is the more lenient."""
+    declared = document.header("content-type")
+    media = "application/xhtml+xml" if media_type(declared) == "application/xhtml+xml" else "text/html"
+    headers = [header for header in document.headers if header[0].lower() != "content-type"]
+    body = decode(document.body, declared, markup=True).encode(errors="replace")
+    return Capture(200, [*headers, ("Content-Type", f"{media}; charset=utf-8")], body)
+
+
+async def _fulfil(route: Route, answer: Capture) -> None:
+    headers: dict[str, str] = {}
+    for given, value in answer.headers:
+        if (name := given.lower()) not in _NOT_PASSED and _HEADER(f"{name}:{value}"):
+            joint = "\n" if name == "set-cookie" else ", "
+            headers[name] = f"{headers[name]}{joint}{value}" if name in headers else value
+    await route.fulfill(status=answer.status, headers=headers, body=answer.body)
