@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import os
 import pkgutil
 import sys
@@ -13,6 +12,12 @@ from crawlproject import commands
 
 if TYPE_CHECKING:
     from crawlproject.console.command import Command
+
+_GROUPS = {
+    "Crawl": ["run", "inject", "generate", "reparse", "crawl", "runspider"],
+    "See what happened": ["status", "report", "why", "probe", "urls", "hosts", "links", "changes", "segments"],
+    "Use the pages": ["export", "search", "index"],
+}
 
 
 def main() -> None:
@@ -29,11 +34,10 @@ def _run(argv: list[str]) -> int:
 
         print(f"crawlproject {version('crawlproject')}")
         return 0
+    if argv[:1] == ["help"] and argv[1:]:
+        argv = [argv[1], "--help"]
     if not argv or argv[0] in ("-h", "--help", "help"):
-        print("usage: crawlproject COMMAND [options]\n\nTry: crawlproject run https://example.com --depth 2\n")
-        for name in sorted(names, key=lambda name: name != "run"):
-            print(f"  {name:<14}{_load(name).short_desc()}")
-        print("\n`crawlproject COMMAND --help` says more.")
+        _print_help(names)
         return 0 if argv else 2
     if argv[0] not in names:
         from crawlproject.options.table import suggestion
@@ -44,6 +48,16 @@ def _run(argv: list[str]) -> int:
     return _execute(argv[0], argv[1:])
 
 
+def _print_help(names: list[str]) -> None:
+    print("usage: crawlproject COMMAND [options]\n\nTry: crawlproject run https://example.com --depth 2")
+    grouped = {name for group in _GROUPS.values() for name in group}
+    for heading, group in {**_GROUPS, "More": [name for name in names if name not in grouped]}.items():
+        print(f"\n{heading}:")
+        for name in filter(names.__contains__, group):
+            print(f"  {name:<14}{_load(name).short_desc()}")
+    print("\n`crawlproject COMMAND --help` says more.")
+
+
 def _load(name: str) -> Command:
     module = import_module(f"{commands.__name__}.{name.replace('-', '_')}")
     classes = (item for item in vars(module).values() if isinstance(item, type))
@@ -52,6 +66,7 @@ def _load(name: str) -> Command:
 
 
 def _execute(name: str, argv: list[str]) -> int:
+    from scrapy.cmdline import ScrapyArgumentParser
     from scrapy.exceptions import UsageError
     from scrapy.utils.project import get_project_settings
 
@@ -60,7 +75,7 @@ def _execute(name: str, argv: list[str]) -> int:
     command = _load(name)
     command.settings = get_project_settings()
     usage = f"crawlproject {name} {command.syntax()}"
-    parser = argparse.ArgumentParser(f"crawlproject {name}", usage, command.long_desc())
+    parser = ScrapyArgumentParser(f"crawlproject {name}", usage, command.long_desc())
     command.add_options(parser)
     opts, args = parser.parse_known_args(argv)
     try:

@@ -3,6 +3,7 @@
 import argparse
 
 from crawlproject.console.crawling import CrawlingCommand
+from crawlproject.errors import UsageError
 
 
 class Crawl(CrawlingCommand):
@@ -14,4 +15,6 @@ class Crawl(CrawlingCommand):
     arguments = "SPIDER"
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        if "://" in args[0]:
+            raise UsageError("`crawl` takes a spider's name. For a site, type `crawlproject run URL`.")
         self.launch(args[0], opts)

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from crawlproject.console.command import Command
-from crawlproject.errors import CrawlError
+from crawlproject.errors import CrawlError, UsageError
 from crawlproject.terminal import printable, say
 
 
@@ -17,16 +17,17 @@ class Drop(Command):
     arguments = "[NAME]"
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        if args and opts.crawl not in (None, args[0]):
+            raise UsageError(f'Two crawls are named, "{args[0]}" and "{opts.crawl}". Name one.')
         opts.crawl = args[0] if args else opts.crawl
         crawl = self.open_crawl(opts)
         if crawl.workers.census()[0]:
             raise CrawlError(f'A run of "{crawl.name}" is still going. Stop it first.')
-        urls = sum(crawl.entry().counts.values())
+        count = sum(crawl.entry().counts.values())
+        urls = f"{count:,} {'URL' if count == 1 else 'URLs'}"
         if opts.crawl is None and sys.stdin.isatty():
-            print(
-                printable(f'Delete "{crawl.name}" and its {urls:,} URLs? [y/N] '), end="", file=sys.stderr, flush=True
-            )
+            print(printable(f'Delete "{crawl.name}" and its {urls}? [y/N] '), end="", file=sys.stderr, flush=True)
             if sys.stdin.readline().strip().lower() not in ("y", "yes"):
                 raise CrawlError("Nothing was deleted.")
         crawl.drop()
-        say(f'Deleted "{crawl.name}" and its {urls:,} URLs.')
+        say(f'Deleted "{crawl.name}" and its {urls}.')

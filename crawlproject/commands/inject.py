@@ -1,10 +1,10 @@
 """crawlproject inject"""
 
 import argparse
-from dataclasses import replace
 
 from crawlproject.console.command import Command
 from crawlproject.console.flags import add_flags, typed_flags
+from crawlproject.errors import UsageError
 from crawlproject.terminal import say
 
 
@@ -15,20 +15,24 @@ class Inject(Command):
     running takes the seeds up.
     """
 
-    arguments = "SEED…"
+    arguments = "[SEED…]"
 
     def add_own_options(self, parser: argparse.ArgumentParser) -> None:
-        add_flags(parser, ["crawl", "profile"])
+        add_flags(parser, ["crawl", "profile"], hidden=["seeds"])
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         from crawlproject.crawldb.writer import Writer
-        from crawlproject.options.resolve import last_options
+        from crawlproject.options.resolve import Wishes
+        from crawlproject.report.standing import standing_policies
         from crawlproject.run.arguments import wishes_from
-        from crawlproject.run.prepare import inject_seeds, policies_for, prepare
+        from crawlproject.run.prepare import inject_seeds, prepare
 
-        crawl, policies = prepare(wishes_from(self.settings, typed_flags(opts, args)), self.settings)
-        if stored := crawl.entry().options:  # the rows are to be judged as the rest of them were
-            policies = policies_for(replace(last_options(stored), seeds=policies.options.seeds), self.settings)
+        wishes = wishes_from(self.settings, typed_flags(opts, args))
+        if not wishes.options().seeds:
+            raise UsageError("Give seeds, as URLs or files, or a profile that has some.")
+        crawl, policies = prepare(wishes, self.settings)
+        if crawl.entry().options:  # the rows are to be judged as the rest of them were
+            policies = standing_policies(crawl, Wishes({"seeds": policies.options.seeds}, None, {}), self.settings)
             policies.load_seeds(crawl)
         with Writer(crawl) as writer:
             total, new = inject_seeds(writer, policies)

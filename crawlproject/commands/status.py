@@ -11,7 +11,7 @@ from crawlproject.times import iso
 class Status(ListingCommand):
     """Count a crawl's URLs by status.
 
-    With --format jsonl it gives one object: `counts` by status, `skipped` by reason, and the run's times.
+    With --format jsonl it gives one object: `counts` by status, `skipped` by reason, `running`, and the run's times.
     """
 
     columns = ("status", "reason", "urls")
@@ -25,6 +25,7 @@ class Status(ListingCommand):
         if format_of(opts) == "jsonl":
             due = crawl.hosts.earliest_due()
             times = {
+                "running": bool(crawl.workers.census()[0]),
                 "last_run": iso(entry.run.started if entry.run else None),
                 "next_due": iso(None if due is None else max(due, crawl.store.now())),
             }

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from crawlproject.console.listing import ListingCommand
+from crawlproject.errors import UsageError
 from crawlproject.model import Status
-from crawlproject.options.table import read_option
+from crawlproject.options import values
 from crawlproject.outputs.records import URL_COLUMNS, url_record
 
 
@@ -30,5 +31,8 @@ class Urls(ListingCommand):
         parser.add_argument("--segment", metavar="NAME", help="Only those last requested in this segment.")
 
     def rows(self, args: list[str], opts: argparse.Namespace) -> Iterable[Mapping[str, Any]]:
-        statuses, host = list(map(Status, opts.status)), opts.host and read_option("asset_hosts", [opts.host])[0]
+        try:
+            statuses, host = list(map(Status, opts.status)), opts.host and values.host(opts.host)
+        except ValueError:
+            raise UsageError(f'--host is "{opts.host}". Expected a name such as example.com.') from None
         return map(url_record, self.open_crawl(opts).urls.scan(statuses=statuses, host=host, segment=opts.segment))

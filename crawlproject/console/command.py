@@ -8,6 +8,7 @@ import sys
 from abc import abstractmethod
 from typing import TYPE_CHECKING, ClassVar
 
+import scrapy.exceptions
 from scrapy.commands import ScrapyCommand
 from scrapy.settings import Settings
 
@@ -53,6 +54,12 @@ class Command(ScrapyCommand):
 
     def add_own_options(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("--crawl", metavar="NAME", help="The crawl. It may be left out while there is only one.")
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        try:
+            super().process_options(args, opts)
+        except OSError as error:
+            raise scrapy.exceptions.UsageError(f"{error.filename} cannot be written: {error.strerror}.") from None
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         from crawlproject.store.connection import StoreFault, explain_fault

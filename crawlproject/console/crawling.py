@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from scrapy.commands import BaseRunSpiderCommand
 
 from crawlproject.console.command import Command
-from crawlproject.console.flags import add_flags, typed_flags
+from crawlproject.console.flags import LISTS, add_flags, typed_flags
+from crawlproject.options.table import read_option
 
 if TYPE_CHECKING:
     from scrapy import Spider
@@ -30,7 +32,21 @@ class CrawlingCommand(Command, BaseRunSpiderCommand):
         )
         add_flags(parser)
 
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        self._pairs = [pair.partition("=") for pair in opts.spargs]
+        super().process_options(args, opts)
+
     def launch(self, spider: type[Spider] | str, opts: argparse.Namespace, seeds: Sequence[str] = ()) -> None:
+        from crawlproject.options.scrapy_settings import check_setting
         from crawlproject.run.launch import launch
 
-        launch(self.settings, spider, opts.spargs, typed_flags(opts, seeds))
+        for name in {"LOG_FILE", "FEEDS", *(pair.partition("=")[0] for pair in opts.set)}:
+            check_setting(name, self.settings[name], "")
+        launch(self.settings, spider, {**opts.spargs, **dict(self._repeated_lists())}, typed_flags(opts, seeds))
+
+    def _repeated_lists(self) -> Iterator[tuple[str, str]]:
+        """`-a exclude=a -a exclude=b` means both, as the flags do. Scrapy would keep the last."""
+        for option in LISTS:
+            given = [value for name, _, value in self._pairs if name == option]
+            if len(given) > 1:
+                yield option, json.dumps([word for value in given for word in read_option(option, value)])

@@ -12,6 +12,7 @@ from crawlproject.options.table import SPECS, Options, read_option
 
 _DEFAULTS = Options()
 _PREFIX = "option_"
+LISTS = [name for name in SPECS if isinstance(getattr(_DEFAULTS, name), tuple)]
 
 
 class _Switch(argparse.Action):
@@ -36,14 +37,14 @@ def add_flags(parser: argparse.ArgumentParser, names: Collection[str] = SPECS, h
     """`hidden` flags are left out of the help. They change nothing, but let a `run` command be pasted."""
     group = parser.add_argument_group("crawl options")
     for name in (*names, *hidden):
-        spec, default = SPECS[name], getattr(_DEFAULTS, name)
+        spec = SPECS[name]
         flag = f"--{name.replace('_', '-')}"
         text = argparse.SUPPRESS if name in hidden else spec.help + default_text(name)
         if spec.metavar.startswith("BOOL"):
             shown = spec.metavar.replace("BOOL", "true|false")
             group.add_argument(flag, dest=_PREFIX + name, action=_Switch, nargs="?", metavar=shown, help=text)
         else:
-            action = "append" if isinstance(default, tuple) else "store"
+            action = "append" if name in LISTS else "store"
             group.add_argument(flag, dest=_PREFIX + name, action=action, metavar=spec.metavar, help=text)
 
 

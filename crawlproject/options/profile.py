@@ -9,6 +9,7 @@ from typing import Any
 
 from crawlproject.errors import UsageError
 from crawlproject.options import values
+from crawlproject.options.scrapy_settings import check_setting
 from crawlproject.options.shelf import Source, find_profile
 from crawlproject.options.table import SPECS, HostOptions, read_option, setting_name, suggestion
 from crawlproject.options.toml import BACKSLASH_CURE, read_toml
@@ -141,7 +142,11 @@ class _Reader:
             if name != name.upper():
                 cure = _MISPLACED if name in SPECS else f'Did you mean "{name.upper()}"?'
                 raise UsageError(f'{place}"{name}" is no Scrapy setting, since those are in capitals. {cure}')
-        return {name: self._expand(value, f'{place}"{name}": ', secret=True) for name, value in table.items()}
+        settings = {name: self._expand(value, f'{place}"{name}": ', secret=True) for name, value in table.items()}
+        for name, value in settings.items():
+            if _STAND_IN not in str(value):
+                check_setting(name, value, place)
+        return settings
 
     def _expand(self, value: Any, place: str, secret: bool = False) -> Any:
         def lookup(match: re.Match[str]) -> str:
