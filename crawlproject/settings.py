@@ -26,6 +26,7 @@ DOWNLOADER_MIDDLEWARES = {
     "crawlproject.middlewares.robots.RobotsMiddleware": 1020,
     "crawlproject.middlewares.identity.IdentityMiddleware": 1030,
     "crawlproject.middlewares.credentials.CredentialsMiddleware": 1040,
+    "crawlproject.render.middleware.RenderMiddleware": 1045,
     "crawlproject.middlewares.gate.GateMiddleware": 1050,
     # Replaced by those above, by the frontier or by the download handler.
     "scrapy.downloadermiddlewares.cookies.CookiesMiddleware": None,
@@ -64,6 +65,7 @@ EXTENSIONS = {
 CONCURRENT_REQUESTS = 0
 CONCURRENT_REQUESTS_PER_DOMAIN = 1_000_000
 CONCURRENT_ITEMS = 1  # the default starts 100 tasks for each response
+SCRAPER_SLOT_MAX_ACTIVE_SIZE = 200_000_000  # at the default of 5 MB, pages that wait for the browser stall every host
 
 RETRY_HTTP_CODES = [408, 429, *range(500, 600)]
 RETRY_EXCEPTIONS = ["crawlproject.frontier.faults.PassingError"]

@@ -17,6 +17,7 @@ from scrapy.settings import Settings
 from crawlproject.errors import CrawlError
 from crawlproject.frontier import scheduler
 from crawlproject.frontier.frontier import Frontier
+from crawlproject.render.chromium import require_browser
 from crawlproject.run import components
 from crawlproject.run.arguments import TYPED, options_among, wishes_from
 from crawlproject.run.begin import begin
@@ -59,7 +60,8 @@ class CrawlAddon:
         own_starts = not isinstance(spider, SiteSpider) or spider.start_urls or type(spider).start is not Spider.start
         domains = [domain.lower().removeprefix("www.") for domain in getattr(spider, "allowed_domains", None) or ()]
         own_spider = spider.name if own_starts else None
-        crawl, policies = prepare(wishes_from(settings, typed), settings, own_spider, domains)
+        check = require_browser if isinstance(spider, SiteSpider) else None
+        crawl, policies = prepare(wishes_from(settings, typed), settings, own_spider, domains, check)
         self._frontier = Frontier(self._crawler, begin(crawl, policies, own_spider, is_helper()))
         self._progress = Progress(self._frontier.job)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from scrapy.settings import BaseSettings
 
@@ -26,10 +26,16 @@ _PROGRESS_SECONDS = 5.0
 
 
 def prepare(
-    wishes: Wishes, settings: BaseSettings, own_spider: str | None = None, allowed_domains: Sequence[str] = ()
+    wishes: Wishes,
+    settings: BaseSettings,
+    own_spider: str | None = None,
+    allowed_domains: Sequence[str] = (),
+    check: Callable[[Options], None] | None = None,
 ) -> tuple[Crawl, Policies]:
-    """`own_spider` is the name of a spider that brings its own start requests."""
+    """`own_spider` is the name of a spider that brings its own start requests. `check` may refuse the options."""
     options = wishes.options()
+    if check:
+        check(options)
     first_host = check_seeds(options.seeds)
     policies = policies_for(options, settings, allowed_domains)  # before the store, which may be slow to start
     store = Store()
@@ -41,6 +47,8 @@ def prepare(
         crawl = open_crawl(store, options.crawl)
     if wishes.repeats_last_run and not own_spider:
         policies = policies_for(wishes.options(json.loads(crawl.entry().options or "{}")), settings, allowed_domains)
+        if check:
+            check(policies.options)
     policies.load_seeds(crawl)
     if first_host and wishes.names_crawl_by_default and crawl.entry().counts:
         _warn_of_another_site(crawl, policies, first_host)
