@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from crawlproject.console.command import Command
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     from crawlproject.store.crawls import Crawl
 
 _SERVERS = ("solr", "elasticsearch", "opensearch")
-_PROFILE_PRIORITY = 35  # below the command line's
 
 
 class Index(Command):
@@ -55,36 +53,19 @@ class Index(Command):
             raise CrawlError("\n".join([*failures, "Nothing is lost: the same command carries on from here."]))
 
     def _choose(self, opts: argparse.Namespace) -> tuple[Crawl, list[Target]]:
-        from crawlproject.options.resolve import last_options
         from crawlproject.run.arguments import wishes_from
         from crawlproject.run.indexing import outputs_in, servers_in
 
         wishes = wishes_from(self.settings, typed_flags(opts))
-        options = wishes.options()
-        opts.crawl = opts.crawl or options.crawl
+        opts.crawl = opts.crawl or wishes.offline_options(None).crawl
         crawl = self.open_crawl(opts)
-        if not wishes.profile:
-            last = last_options(crawl.entry().options)
-            kept = {name: getattr(last, name) for name in (*_SERVERS, "ca_file", "profile") if getattr(last, name)}
-            options = replace(options, **{name: kept[name] for name in kept if name not in wishes.typed})
-        if any(wishes.typed.get(name) for name in _SERVERS):
-            named = {name: wishes.typed[name] for name in _SERVERS if name in wishes.typed}
+        options = wishes.offline_options(crawl.entry().options)
+        if named := {name: wishes.typed[name] for name in _SERVERS if wishes.typed.get(name)}:
             return crawl, servers_in(Options(ca_file=options.ca_file, **named))
-        self.settings.setdict(dict(options.scrapy) if wishes.profile else _last_settings(options), _PROFILE_PRIORITY)
+        self.settings.setdict(dict(options.scrapy), "spider")
         if not (targets := servers_in(options) + outputs_in(self.settings)):
             raise UsageError(
                 "Say where to send the documents: --solr URL, --elasticsearch URL or --opensearch URL. "
                 "For a search with no server, use `crawlproject search WORDS`."
             )
         return crawl, targets
-
-
-def _last_settings(options: Options) -> dict[str, object]:
-    """A run's Scrapy settings may hold secrets and are not stored, so they are read from its profile again."""
-    from crawlproject.options.profile import load_profile
-
-    try:
-        return dict(load_profile(options.profile).values.get("scrapy", {})) if options.profile else {}
-    except UsageError as error:
-        say(f"The last run's profile cannot be read, so any outputs of your own in it are left out. {error}")
-        return {}

@@ -17,7 +17,7 @@ from scrapy.settings import BaseSettings
 from crawlproject.errors import CrawlError
 from crawlproject.frontier.frontier import frontier_of
 from crawlproject.options.table import Options
-from crawlproject.outputs.follow import Reach, Stopped, follow
+from crawlproject.outputs.follow import Reach, Stopped, Tally, follow
 from crawlproject.outputs.meter import Meter
 from crawlproject.outputs.own import SETTING, OwnOutput
 from crawlproject.run.plugins import build
@@ -57,12 +57,14 @@ class Indexing:
         self._ended = threading.Event()
         self._stop = threading.Event()
         self._behind = {target.name for target in targets}
+        self._last_words: list[str] = []
         self._threads = [
             threading.Thread(target=self._keep_current, args=(target,), name="indexing", daemon=True)
             for target in targets
         ]
         crawler.signals.connect(self._start, signals.engine_started)
-        crawler.signals.connect(self._finish, signals.engine_stopped)  # by then all the workers have stored theirs
+        crawler.signals.connect(self._finish, signals.spider_closed)  # by then all the workers have stored theirs
+        crawler.signals.connect(self._report, signals.engine_stopped)  # after the closing summary
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -83,32 +85,31 @@ class Indexing:
         for number in count():
             if self._ended.wait(pause):
                 break
-            reach = Reach.RECENT if number % _PASSES_PER_COMPARISON else Reach.COMPARE
-            before, trouble = trouble, self._pass(target, reach, last=False)
-            if trouble and trouble != before:
+            outcome = self._pass(target, Reach.RECENT if number % _PASSES_PER_COMPARISON else Reach.COMPARE)
+            before, trouble = trouble, str(outcome) if isinstance(outcome, CrawlError) else None
+            if trouble and trouble != before and not isinstance(outcome, Stopped):
                 say(f"{trouble}\nThe crawl goes on, and will keep trying to send its documents.")
-        if not self._stop.is_set():
-            if trouble := self._pass(target, Reach.COMPARE, last=True):
-                say(trouble)
-            elif not self._stop.is_set():
-                self._behind.discard(target.name)
+            elif outcome and not trouble:
+                say(f"{target.name}: {outcome}.")
+        if self._stop.is_set():
+            return
+        outcome = self._pass(target, Reach.COMPARE)
+        if isinstance(outcome, Tally):
+            self._behind.discard(target.name)
+            self._last_words.append(f"{target.name}: {outcome}.")
+        elif not isinstance(outcome, Stopped):
+            self._last_words.append(str(outcome))
 
-    def _pass(self, target: Target, reach: Reach, last: bool) -> str | None:
-        """Gives what went wrong, if anything did."""
+    def _pass(self, target: Target, reach: Reach) -> Tally | CrawlError:
+        meter = Meter(target.name, "document", live=False)  # the crawl's own progress has that line
         try:
-            with Meter(target.name, "document", live=last and len(self._threads) == 1) as meter:
-                tally = follow(self._frontier.job.crawl, target, reach, meter, self._stop)
-        except Stopped:
-            return None
+            return follow(self._frontier.job.crawl, target, reach, meter, self._stop)
         except CrawlError as error:
-            return str(error)
+            return error
         except StoreFault as fault:
-            return str(explain_fault(fault))
+            return explain_fault(fault)
         except Exception as error:  # the thread must live to try again
-            return f"{target.name} could not be updated: {error!r}"
-        if tally or last:
-            say(f"{target.name}: {tally}.")
-        return None
+            return CrawlError(f"{target.name} could not be updated: {error!r}")
 
     async def _finish(self) -> None:
         """Ctrl-C, before or during the last pass, leaves the rest to `index`."""
@@ -119,6 +120,10 @@ class Indexing:
         self._stop.set()
         deadline = asyncio.get_running_loop().time() + _STOP_SECONDS
         await self._join(lambda: asyncio.get_running_loop().time() < deadline)
+
+    def _report(self) -> None:
+        for words in self._last_words:
+            say(words)
         if self._behind:
             say(
                 f"The crawl is stored, but may be ahead of {' and '.join(sorted(self._behind))}. To send the rest:\n"
