@@ -128,10 +128,16 @@ class _Reader:
         return value.strip()
 
     def _fields(self, table: dict[str, Any]) -> dict[str, str]:
+        from crawlproject.extract.fields import check_selector
+
         for name, selector in table.items():
             if not isinstance(selector, str) or not selector.strip():
                 cure = _MISPLACED if name in SPECS else f'Write it as {name} = ".price::text".'
                 raise UsageError(f'{self._place}[fields] "{name}" is no CSS selector. {cure}')
+            try:
+                check_selector(selector)
+            except ValueError as why:
+                raise UsageError(f'{self._place}[fields] "{name}": {selector} cannot be used. {why}') from None
         return {name: selector.strip() for name, selector in table.items()}
 
     def _settings(self, table: dict[str, Any]) -> dict[str, Any]:

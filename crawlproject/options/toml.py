@@ -13,6 +13,7 @@ _MARKS = {
 }  # fmt: skip
 _POSITION = re.compile(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)", re.S)
 _INVISIBLE = re.compile("[\ufeff\u200b-\u200f\u2060\x1a]")
+_FENCE = re.compile(r"^\s*```\w*\s*$")
 _ODD_SPACE = re.compile(r"[^\S \t]")
 _DOUBLE, _SINGLE = re.compile("[“”„«»]"), re.compile("[‘’‚]")
 _KEY = re.compile(r"\s*([\w-]+)\s*(=|:|)")
@@ -54,8 +55,8 @@ def _locate(message: str, lines: list[str]) -> tuple[str, int]:
 
 
 def _mend(line: str) -> str:
-    """Undo one thing that word processors and web pages do to text."""
-    for pattern, plain in ((_INVISIBLE, ""), (_ODD_SPACE, " "), (_DOUBLE, '"'), (_SINGLE, "'")):
+    """Undo one thing that word processors, web pages and chats do to text."""
+    for pattern, plain in ((_INVISIBLE, ""), (_FENCE, ""), (_ODD_SPACE, " "), (_DOUBLE, '"'), (_SINGLE, "'")):
         if pattern.search(line):
             return pattern.sub(plain, line)
     return line

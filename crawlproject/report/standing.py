@@ -10,7 +10,7 @@ from scrapy.settings import BaseSettings
 from crawlproject.crawldb.policies import Policies
 from crawlproject.options.resolve import Wishes
 from crawlproject.policy.robots import Robots
-from crawlproject.policy.urls import host_of, origin_of
+from crawlproject.policy.urls import host_of, normalize, origin_of, target_of
 from crawlproject.run.prepare import policies_for
 from crawlproject.store.crawls import Crawl
 
@@ -34,6 +34,12 @@ class StoredRobots:
     def rule_against(self, url: str) -> str | None:
         robots = self._of_host(host_of(url)).get(origin_of(url))
         return robots.rule_against(url) if robots else None
+
+    def is_errand(self, url: str) -> bool:
+        """Is it one of the files that the crawler looks for by itself?"""
+        files = self._of_host(host_of(url))
+        own = origin_of(url) in files and target_of(url) in ("/robots.txt", "/sitemap.xml")
+        return own or any(normalize(named, url) == url for robots in files.values() for named in robots.sitemaps)
 
     def _read(self, name: str) -> dict[str, Robots]:
         host = self._crawl.hosts.get(name)

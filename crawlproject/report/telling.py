@@ -9,7 +9,7 @@ from crawlproject.model import SUCCESSFUL, Role, SkipReason, Status, UrlRow, Via
 from crawlproject.outputs.records import URL_COLUMNS, url_record
 from crawlproject.policy.urls import origin_of
 from crawlproject.report.cures import cure_for
-from crawlproject.report.markup import duration
+from crawlproject.report.markup import counted, duration
 from crawlproject.report.why import Account
 from crawlproject.times import iso
 
@@ -73,6 +73,8 @@ def _steps(account: Account) -> list[tuple[str | None, str]]:
 
 def _cure(account: Account) -> str | None:
     row = account.target or account.row
+    if account.errand:
+        return None
     if not account.known and row.status is Status.UNFETCHED:
         return "Give it as a seed, to `inject` or `run`."
     return cure_for(row, account.options, account.host)
@@ -99,11 +101,19 @@ def _known_facts(account: Account) -> Iterator[tuple[str, str | None]]:
 
 def _unknown_facts(account: Account) -> Iterator[tuple[str, str | None]]:
     row = account.row
-    yield "Status", "unknown: no link, script or sitemap that the crawl has followed names it"
+    if account.errand:
+        yield "Status", "unknown: robots.txt and sitemaps have no row, even when they are read"
+        return
+    if account.entry.capped and row.reason == SkipReason.SCOPE:
+        yield "Status", "unknown: the crawl met more links to other sites than it keeps rows for"
+    else:
+        yield "Status", "unknown: no link, script or sitemap that the crawl has followed names it"
     yield "If found", "the rules would let it in" if row.status is Status.UNFETCHED else _fate(row, account)
     yield "Rule", row.rule
     if row.status is Status.UNFETCHED and account.options.depth is not None:
         yield "Limit", f"depth = {account.options.depth}, so the page that links to it may lie too deep"
+    if row.status is Status.UNFETCHED and (waiting := account.entry.counts.get(Status.UNFETCHED)):
+        yield "Waiting", f"{counted(waiting, 'URL')} not yet fetched may still lead to it"
     if row.status is not Status.BLOCKED:
         verdict = f"forbids it: {account.robots_rule}" if account.robots_rule else "allows it"
         yield "Robots", f"{origin_of(row.url)}/robots.txt {verdict if account.robots_read else 'has not been read'}"

@@ -16,7 +16,7 @@ from crawlproject.options.table import Options
 from crawlproject.policy.lifecycle import apply_verdict
 from crawlproject.policy.urls import authority_of, host_of, key_of, normalize, without_fragment
 from crawlproject.report.standing import StoredRobots
-from crawlproject.store.crawls import Crawl
+from crawlproject.store.crawls import Crawl, Entry
 
 LONGEST_PATH = 100  # links followed back; each costs one read
 _WRAPPING = " \t\r\n\"'<>“”‘’"
@@ -29,8 +29,10 @@ class Account:
     known: bool
     options: Options
     host: HostRecord
+    entry: Entry
     path: list[UrlRow] = field(default_factory=list)  # ends with `row`, and starts with a seed if the way is on record
     target: UrlRow | None = None  # where its redirects end
+    errand: bool = False  # it is a robots.txt or a sitemap
     robots_read: bool = False
     robots_rule: str | None = None
 
@@ -43,13 +45,15 @@ def look_into(crawl: Crawl, typed: str, make_policies: Callable[[], Policies]) -
         spellings = [policies().final_form(url) for url in spellings]
         row = _first_known(crawl, [*spellings, *(twin for url in spellings for twin in _twins(url))])
     url = row.url if row else spellings[0]
-    options, host = last_options(crawl.entry().options), crawl.hosts.get(host_of(url)) or HostRecord(host_of(url))
+    entry, host = crawl.entry(), crawl.hosts.get(host_of(url)) or HostRecord(host_of(url))
+    options = last_options(entry.options)
     robots = StoredRobots(crawl, options.agent)
     if row is None:
         url = next((each for each in spellings if robots.has(each)), url)
     asked = url if url in spellings else spellings[0]
-    account = Account(asked, row or _imagine(crawl, policies(), host, url), row is not None, options, host)
+    account = Account(asked, row or _imagine(crawl, policies(), host, url), row is not None, options, host, entry)
     account.robots_read, account.robots_rule = robots.has(url), robots.rule_against(url)
+    account.errand = row is None and robots.is_errand(url)
     if row is not None:
         account.path = _follow(crawl, row, lambda row: row.referrer, LONGEST_PATH)[::-1]
         end = _follow(crawl, row, _redirect, limits.REDIRECT_HOPS)[-1]

@@ -41,6 +41,7 @@ SAVED = {
     "zero-width spaces": PLAIN.replace("depth", "\u200bdepth"),
     "spaces in values": PLAIN.replace("'/old/'", "' /old/ '").replace('"example.com"', '" example.com"'),
     "curly quotes": re.sub("'(.*?)'", r"‘\1’", re.sub('"(.*?)"', r"“\1”", PLAIN)),
+    "fenced": f"```toml\n{PLAIN}```\n",
     "quoted numbers": PLAIN.replace("2\n", '"2"\n').replace("0.25", '"250ms"'),
 }
 
@@ -83,6 +84,7 @@ def test_curly_quotes_inside_a_value_stay(read):
         ("[hosts]\ndelay = 1", ["needs a host"]),
         ('[hosts."a.com"]\nheaders = { User-Agent = "x" }', ['"agent"']),
         ("[fields]\ndepth = 1", ["top of the file"]),
+        ('[fields]\nprice = "//p"', ['"price"', "XPath"]),
         ("[scrapy]\ndepth = 1", ["top of the file"]),
         ("[scrapy]\nCRAWL_DELAY = 1", ['the option "delay"']),
         ('[scrapy]\nlog_level = "INFO"', ['"LOG_LEVEL"']),

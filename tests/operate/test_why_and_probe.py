@@ -36,6 +36,7 @@ def done(home):
         ("/listed", ["fetched", "/sitemap.xml"]),
         ("/print/2", ["unknown", "exclude = /print/"]),
         ("/secret/2", ["unknown", "blocked", "Disallow: /sec*t"]),
+        ("/sitemap.xml", ["sitemaps have no row"]),
         ("/orphan", ["unknown", "would let it in", "robots.txt allows it", "seed"]),
     ],
 )
