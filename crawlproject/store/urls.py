@@ -6,8 +6,8 @@ import secrets
 from collections.abc import Collection as Many
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, fields
-from itertools import islice
-from operator import attrgetter
+from itertools import compress, islice
+from operator import attrgetter, ne
 from typing import Any
 
 from pymongo import IndexModel, UpdateOne
@@ -34,9 +34,8 @@ _BATCH = 2000
 
 def to_doc(row: UrlRow) -> Doc:
     doc: Doc = {"_id": row.key, "host": row.host, "state": row.state}
-    for name, value, default in zip(_NAMES, _VALUES(row), _DEFAULTS, strict=True):
-        if value != default:
-            doc[name] = value
+    values = _VALUES(row)
+    doc.update(compress(zip(_NAMES, values, strict=True), map(ne, values, _DEFAULTS)))
     if row.metadata:
         doc["metadata"] = list(row.metadata.items())  # its keys are the user's, and may hold `.` or `$`
     if row.comparable:
