@@ -1,9 +1,9 @@
-"""How much of a response's body we want, going by its request and its headers."""
+"""How much of a response's body we want, going by its request and its headers, and whether what came will do."""
 
 from __future__ import annotations
 
 from crawlproject import limits
-from crawlproject.frontier.faults import FetchError, Refused
+from crawlproject.frontier.faults import FetchError, PassingError, Refused
 from crawlproject.frontier.ticket import Purpose, Ticket
 from crawlproject.http import coding
 from crawlproject.http.reader import Head, ResponseReader
@@ -12,7 +12,6 @@ from crawlproject.options.table import Options
 from crawlproject.policy.media import is_asset, media_type
 
 _ENDLESS = ("text/event-stream", "multipart/x-mixed-replace")
-_ERROR_BYTES = limits.MIB
 
 
 def media_of(head: Head) -> str:
@@ -28,30 +27,47 @@ class BodyLimit:
 
     def allow(self, head: Head, length: int | None) -> int:
         purpose, row = self._ticket.purpose, self._ticket.row
-        if not 200 <= head.status < 300:
-            self._most, self._start_is_enough = _ERROR_BYTES, True
+        if not head.is_success:
+            self._most, self._start_is_enough = limits.ERROR_BYTES, True
         elif purpose is Purpose.ROBOTS:
-            self._most, self._start_is_enough = limits.ROBOTS_BYTES, True
+            endless = media_of(head) in _ENDLESS  # a server that answers every path with its stream has no rules
+            self._most, self._start_is_enough = 0 if endless else limits.ROBOTS_BYTES, True
         else:
             self._most = limits.SITEMAP_BYTES if purpose is Purpose.SITEMAP else self._most
             media = media_of(head)
             unasked = row and row.via is not Via.SEED and row.role is not Role.SCRIPT and row.request is None
-            if unasked and not self._options.assets and is_asset(media):
+            if ((unasked and not self._options.assets) or purpose is Purpose.SITEMAP) and is_asset(media):
                 raise Refused(Rejection(SkipReason.ASSET, "assets = false"), head.status, media)
-            if media in _ENDLESS:
-                raise FetchError("stream", f"{media} never ends", head.status)
+            if media in _ENDLESS or b"Icy-Name" in head.headers:  # the second marks internet radio
+                raise FetchError("stream", f"it is a stream ({media}), which never ends", head.status)
             if length is not None and length > self._most:
                 raise self._too_large(head)
         return self._most
 
     def body(self, head: Head, reader: ResponseReader) -> bytes:
-        body = bytes(reader.body)
-        if not reader.cut or self._start_is_enough:
-            codings = head.words(b"Content-Encoding")
-            body = coding.decode(body, codings, self._most) if codings and body else body
+        if reader.cut and not self._start_is_enough:
+            raise self._too_large(head)
+        body, whole = self._decoded(head, bytes(reader.body))
         if len(body) > self._most and not self._start_is_enough:
             raise self._too_large(head)
-        return body[: self._most + 1]
+        if reader.cut or len(body) > self._most or whole or not head.is_success:
+            return body[: self._most + 1]
+        if reader.broken and not (reader.may_end_here and body[-200:].rstrip().lower().endswith(b"</html>")):
+            raise reader.broken
+        if whole is False and not reader.is_framed:
+            raise PassingError("connection", "the connection closed part-way through the body", head.status)
+        return body
+
+    def _decoded(self, head: Head, body: bytes) -> coding.Decoded:
+        codings = head.words(b"Content-Encoding") + head.words(b"Transfer-Encoding")
+        try:
+            return coding.decode(body, codings, self._most) if codings else coding.Decoded(body, None)
+        except FetchError as fault:
+            if not head.is_success:
+                return coding.Decoded(b"", None)  # its status is what counts
+            fault.http_status = head.status
+            raise
 
     def _too_large(self, head: Head) -> FetchError:
-        return FetchError("too_large", f"its body is over {self._most} bytes", head.status)
+        option = " (max_bytes)" if self._ticket.purpose is not Purpose.SITEMAP else ""
+        return FetchError("too_large", f"its body is over {self._most:,} bytes{option}", head.status)

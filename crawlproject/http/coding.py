@@ -2,59 +2,135 @@
 
 from __future__ import annotations
 
+import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
 import brotli
 import zstandard
 
+from crawlproject import limits
 from crawlproject.frontier.faults import FetchError
 
 ACCEPTED = b"gzip, deflate, br, zstd"
+
+_KNOWN = (b"gzip", b"x-gzip", b"deflate", b"br", b"zstd")
 _GZIP = b"\x1f\x8b"
+_ZSTD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18").match  # a frame, or a skippable one
+_PLAIN = re.compile(rb"\xff\xfe|\xfe\xff|%PDF|[^\x00-\x08\x0e-\x1a\x1c-\x1f]{1,512}+(?:\Z|(?<=.{512}))", re.S).match
+_DEFLATE_STEP = 64 * limits.KIB
+_ZSTD_STEP = 256  # of input, which gives at most 8 MiB
+_BROTLI_JUNK = 4 * limits.KIB
 
 
-def decode(body: bytes, codings: Sequence[bytes], most: int) -> bytes:
+class Decoded(NamedTuple):
+    body: bytes
+    whole: bool | None  # did the compressed data reach its own end? None if it was not compressed
+
+
+def decode(body: bytes, codings: Sequence[bytes], most: int) -> Decoded:
     """Gives more than `most` bytes, but not many more, if there is more. A body wrongly labelled is read as it is."""
-    for coding in reversed(codings[-4:]):
-        try:
-            if coding in (b"gzip", b"x-gzip", b"deflate") and body.startswith(_GZIP):
-                body = _gunzip(body, most)
-            elif coding == b"deflate":
-                body = _inflate(body, most)
-            elif coding == b"br":
-                body = brotli.Decompressor().process(body, output_buffer_limit=most + 1) or body
-            elif coding == b"zstd":
-                body = _unzstd(body, most)
-        except (zlib.error, brotli.error, zstandard.ZstdError):
-            if body.startswith(_GZIP):
-                raise FetchError("encoding", "its gzip data is corrupt") from None
-        if len(body) > most:
+    decoded = Decoded(body, None)
+    known = [coding for coding in codings if coding in _KNOWN]
+    if len(known) > limits.CODINGS:
+        raise FetchError("encoding", f"it is compressed more than {limits.CODINGS} times over")
+    for coding in reversed(known):
+        if not decoded.body or (decoded.whole is not None and len(decoded.body) > most):
             break
-    return body
+        inner = _undo(decoded.body, coding, most)
+        decoded = decoded if inner is None else inner
+    return decoded
 
 
-def _gunzip(body: bytes, most: int) -> bytes:
-    members = bytearray()
-    while body.startswith(_GZIP) and len(members) <= most:  # anything else that follows is junk
-        member = zlib.decompressobj(zlib.MAX_WBITS | 16)
-        members += member.decompress(body, most + 1 - len(members))
-        body = member.unused_data
-    return bytes(members)
+def _undo(body: bytes, coding: bytes, most: int) -> Decoded | None:
+    """The data's own signature counts for more than its label."""
+    signed = _gunzip if body.startswith(_GZIP) else _unzstd if _ZSTD(body) else None
+    undo: Callable[[bytes, int], Decoded] = signed or (_unbrotli if coding == b"br" else _inflate)
+    decoded = None
+    with suppress(zlib.error, brotli.error, zstandard.ZstdError):
+        decoded = undo(body, most)
+    if signed is None:
+        if decoded and decoded.whole and decoded.body:
+            return decoded
+        if _PLAIN(body) and not (decoded and decoded.whole and len(body) < 3):  # brotli writes nothing as ";"
+            return None
+        if decoded is None and coding not in (b"br", b"deflate"):
+            return None  # it lacks the signature, so it was never compressed
+    if decoded is None:
+        raise FetchError("encoding", f"its {coding.decode()} data is corrupt")
+    return decoded
 
 
-def _inflate(body: bytes, most: int) -> bytes:
-    try:
-        return zlib.decompressobj().decompress(body, most + 1)
-    except zlib.error:  # some servers leave out the zlib wrapper
-        stream = zlib.decompressobj(-zlib.MAX_WBITS)
-        plain = stream.decompress(body, most + 1)
-        return plain if stream.eof or len(plain) > most else body
+def _gunzip(body: bytes, most: int) -> Decoded:
+    """Like browsers, it heeds neither the checksum nor what follows the last member."""
+    pieces: list[bytes] = []
+    at = size = 0
+    for _ in range(limits.COMPRESSED_PARTS):
+        at, member = _past_gzip_header(body, at), zlib.decompressobj(-zlib.MAX_WBITS)
+        while not member.eof:
+            if at >= len(body) or size > most:
+                return Decoded(b"".join(pieces), False)
+            pieces.append(member.decompress(step := body[at : at + _DEFLATE_STEP], most + 1 - size))
+            at, size = at + len(step) - len(member.unused_data), size + len(pieces[-1])
+        if not body.startswith(_GZIP + b"\x08", at := at + 8):
+            return Decoded(b"".join(pieces), True)
+    raise _too_many_parts()
 
 
-def _unzstd(body: bytes, most: int) -> bytes:
-    plain = bytearray()
-    with zstandard.ZstdDecompressor().stream_reader(body, read_across_frames=True) as frames:
-        while len(plain) <= most and (piece := frames.read(1 << 18)):
-            plain += piece
-    return bytes(plain)
+def _past_gzip_header(body: bytes, at: int) -> int:
+    """RFC 1952 §2.3."""
+    flags, at = int.from_bytes(body[at + 3 : at + 4]), at + 10
+    if flags & 4:
+        at += 2 + int.from_bytes(body[at : at + 2], "little")
+    for name_or_comment in (8, 16):
+        if flags & name_or_comment:
+            at = body.find(b"\0", at) + 1 or len(body)
+    return at + (flags & 2)
+
+
+def _inflate(body: bytes, most: int) -> Decoded:
+    """Some servers leave out the zlib wrapper, and some get its checksum wrong."""
+    wrapped = body[0] & 0x8F == 8 and int.from_bytes(body[:2]) % 31 == 0
+    stream = zlib.decompressobj(-zlib.MAX_WBITS)
+    plain = stream.decompress(body[2:] if wrapped else body, most + 1)
+    if not wrapped and _PLAIN(body) and len(stream.unused_data) > 4:
+        raise zlib.error  # text that happens to start like a short stream
+    return Decoded(plain, stream.eof)
+
+
+def _unbrotli(body: bytes, most: int) -> Decoded:
+    stream = brotli.Decompressor()
+    with suppress(brotli.error):
+        return Decoded(stream.process(body, output_buffer_limit=most + 1), stream.is_finished())
+    if _PLAIN(body):
+        raise brotli.error
+    # Junk may follow the end, and the library takes that for an error. So go up to it byte by byte.
+    stream, tail = brotli.Decompressor(), max(len(body) - _BROTLI_JUNK, 0)
+    plain = bytearray(stream.process(body[:tail], output_buffer_limit=most + 1))
+    for at in range(tail, len(body)):
+        if stream.is_finished() or len(plain) > most:
+            break
+        plain += stream.process(body[at : at + 1], output_buffer_limit=most + 1 - len(plain))
+    return Decoded(bytes(plain), stream.is_finished())
+
+
+def _unzstd(body: bytes, most: int) -> Decoded:
+    pieces: list[bytes] = []
+    at = size = 0
+    decompressor = zstandard.ZstdDecompressor()
+    for _ in range(limits.COMPRESSED_PARTS):
+        frame = decompressor.decompressobj()
+        while not frame.eof:
+            if at >= len(body) or size > most:
+                return Decoded(b"".join(pieces), False)
+            pieces.append(frame.decompress(step := body[at : at + _ZSTD_STEP]))
+            at, size = at + len(step) - len(frame.unused_data), size + len(pieces[-1])
+        if not _ZSTD(body, at):
+            return Decoded(b"".join(pieces), True)
+    raise _too_many_parts()
+
+
+def _too_many_parts() -> FetchError:
+    return FetchError("encoding", f"it is compressed in more than {limits.COMPRESSED_PARTS:,} parts")

@@ -8,9 +8,12 @@ from typing import cast
 from crawlproject.frontier.faults import PassingError, StaleConnection
 from crawlproject.http.reader import ResponseReader
 
+_GRACE_SECONDS = 3.0  # for the body of a redirect or an error, which we can do without
+
 
 class Connection(asyncio.Protocol):
-    def __init__(self) -> None:
+    def __init__(self, address: str) -> None:
+        self.address = address
         self.is_open = True
         self.idle_since = 0.0
         self._used = False
@@ -24,7 +27,7 @@ class Connection(asyncio.Protocol):
         loop = asyncio.get_running_loop()
         self._reader, self._done = reader, loop.create_future()
         self._may_be_stale, self._used = self._used and may_repeat, True
-        timer = loop.call_at(deadline, self._finish, PassingError("timeout", "the response took too long"))
+        self._timer = loop.call_at(deadline, self._time_out)
         try:
             if self.is_open:
                 self.transport.write(request)
@@ -35,33 +38,45 @@ class Connection(asyncio.Protocol):
             self.close()
             raise
         finally:
-            timer.cancel()
+            self._timer.cancel()
             self._reader = None
 
     def data_received(self, data: bytes) -> None:
-        if self._reader is None:
+        if (reader := self._reader) is None:
             self.close()  # it spoke unasked, so its next answer cannot be trusted
             return
         try:
-            if self._reader.feed(data):
+            if reader.feed(data):
                 self._finish(None)
+            elif reader.head is not None and not reader.head.is_success:
+                self._hurry()
         except Exception as fault:
             self._finish(fault)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.is_open = False
-        if (reader := self._reader) is None:
-            return
-        try:
-            if self._may_be_stale and not reader.started:
-                raise StaleConnection("connection", "the connection closed with no response")
-            if isinstance(exc, ConnectionError):
-                raise PassingError("connection", "the connection was reset")
-            reader.end()
-        except Exception as fault:
-            self._finish(fault)
+        if self._reader is not None and self._may_be_stale and not self._reader.started:
+            self._finish(StaleConnection("connection", "the connection closed with no response"))
         else:
-            self._finish(None)
+            self._end(None if exc is None else PassingError("connection", "the connection was reset"))
+
+    def _hurry(self) -> None:
+        loop = asyncio.get_running_loop()
+        if self._timer.when() > loop.time() + _GRACE_SECONDS:
+            self._timer.cancel()
+            self._timer = loop.call_later(_GRACE_SECONDS, self._time_out)
+
+    def _time_out(self) -> None:
+        self._end(PassingError("timeout", "the response did not end within the timeout"))
+
+    def _end(self, cause: PassingError | None) -> None:
+        if self._reader is not None:
+            try:
+                self._reader.end(cause)
+            except Exception as fault:
+                self._finish(fault)
+            else:
+                self._finish(None)
 
     def _finish(self, fault: Exception | None) -> None:
         self._reader = None

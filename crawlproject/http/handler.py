@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import re
+from time import monotonic
 from weakref import WeakValueDictionary
 
 from scrapy import Request
@@ -11,7 +12,8 @@ from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
-from crawlproject.frontier.faults import FetchError, Refused
+from crawlproject import limits
+from crawlproject.frontier.faults import FetchError, Postponed, Refused
 from crawlproject.frontier.frontier import frontier_of
 from crawlproject.frontier.ticket import Ticket, ticket_of
 from crawlproject.http import coding
@@ -21,10 +23,9 @@ from crawlproject.http.proxies import Proxies
 from crawlproject.http.reader import Head, ResponseReader
 from crawlproject.http.resolver import Resolver
 from crawlproject.model import Rejection, SkipReason
-from crawlproject.policy.addresses import is_private
+from crawlproject.policy.addresses import is_private, registered_domain
 from crawlproject.policy.urls import authority_of, origin_of, resolve, target_of, without_port
 
-_PER_ADDRESS = 8  # requests in flight, however many names share it
 _OURS = (b"Host", b"Content-Length", b"Transfer-Encoding", b"Connection", b"Accept-Encoding", b"Proxy-Authorization")
 _LINE_BREAK = re.compile(rb"[\r\n\0]").search
 _METHOD = re.compile(r"[A-Z-]+").fullmatch
@@ -35,14 +36,15 @@ class HttpHandler(BaseDownloadHandler):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._job = frontier_of(crawler).job
+        self._frontier = frontier_of(crawler)
+        self._job = self._frontier.job
         self._options = options = self._job.options
         self._pool = Pool(options.ca_file, 2 * options.concurrency, options.user_agent)
         self._proxies = Proxies(options.proxy)
         self._resolver = Resolver()
         self._crowds: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
         widths = [host.host_concurrency or 0 for host in options.hosts.values()]
-        self._per_address = max(_PER_ADDRESS, options.host_concurrency, *widths)
+        self._per_address = max(limits.REQUESTS_PER_ADDRESS, options.host_concurrency, *widths)
 
     async def download_request(self, request: Request) -> Response:
         ticket = ticket_of(request)
@@ -54,11 +56,18 @@ class HttpHandler(BaseDownloadHandler):
         if route.proxy is not None:
             self._guard(url, [route.host])
             addresses = await self._resolver.addresses(route.proxy.host, timeout)
-            return await self._download(request, ticket, url, route, addresses, timeout)
-        addresses = self._guard(url, await self._resolver.addresses(route.host, timeout))
-        if (crowd := self._crowds.get(addresses[0])) is None:
-            crowd = self._crowds[addresses[0]] = asyncio.Semaphore(self._per_address)
+            server = _likely_server(route.host)
+        else:
+            addresses = self._guard(url, await self._resolver.addresses(route.host, timeout))
+            server = min(addresses)  # the DNS gives them in any order
+        if (crowd := self._crowds.get(server)) is None:
+            crowd = self._crowds[server] = asyncio.Semaphore(self._per_address)
+        waits = crowd.locked()
         async with crowd:
+            if waits and not self._frontier.is_working:
+                raise Postponed("the run is ending, or has lost touch with the store")
+            if waits and ticket.sent_at is not None:
+                ticket.sent_at = monotonic()
             return await self._download(request, ticket, url, route, addresses, timeout)
 
     async def close(self) -> None:
@@ -69,7 +78,8 @@ class HttpHandler(BaseDownloadHandler):
         authority, tls = authority_of(url), url.startswith("https")
         name = without_port(authority)
         port = int(authority[len(name) + 1 :] or (443 if tls else 80))
-        return Route(name.strip("[]"), port, tls, self._proxies.choose("https" if tls else "http", authority, proxy))
+        host = name.strip("[]")
+        return Route(host, port, tls, self._proxies.choose("https" if tls else "http", host, port, proxy))
 
     def _guard(self, url: str, addresses: list[str]) -> list[str]:
         """The addresses that may be connected to. No name is looked up again, so it cannot change its answer."""
@@ -90,7 +100,9 @@ class HttpHandler(BaseDownloadHandler):
         loop = asyncio.get_running_loop()
         began, message = loop.time(), _message(request, url, route)
         connection = None if ticket.needs_new_connection else self._pool.take(route)
-        connection = connection or await self._pool.connect(route, addresses, began + timeout)
+        if connection is None:
+            connection = await self._pool.connect(route, addresses, began + timeout)
+            self._resolver.prefer((route.proxy or route).host, connection.address)
         limit = BodyLimit(ticket, self._options)
         reader = ResponseReader(request.method != "HEAD", limit.allow)
         may_repeat = request.method in ("GET", "HEAD") and not ticket.needs_new_connection
@@ -100,8 +112,16 @@ class HttpHandler(BaseDownloadHandler):
         else:
             connection.close()
         assert reader.head is not None
+        if reader.head.status == 407 and route.proxy is not None:
+            raise route.proxy.refusal(407, url)
         request.meta["download_latency"] = loop.time() - began
         return _response(request, reader.head, limit.body(reader.head, reader))
+
+
+def _likely_server(host: str) -> str:
+    """Behind a proxy the address is unknown, but subdomains mostly share one."""
+    name = host.removeprefix("www.")
+    return name if name.count(".") < 2 or name[-1].isdigit() else registered_domain(name)
 
 
 def _message(request: Request, url: str, route: Route) -> bytes:

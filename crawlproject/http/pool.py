@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import os
+import resource
 import ssl
 from collections import OrderedDict
 from collections.abc import Sequence
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from time import monotonic
 from typing import NamedTuple
 
-from crawlproject.frontier.faults import FetchError, PassingError, Unreachable
+from crawlproject.frontier.faults import Unreachable
+from crawlproject.http import tls
 from crawlproject.http.connection import Connection
 from crawlproject.http.proxies import Proxy
 from crawlproject.http.reader import ResponseReader
@@ -34,6 +37,7 @@ class Pool:
         self._user_agent = user_agent
         self._idle: dict[Route, list[Connection]] = {}
         self._by_age: OrderedDict[Connection, Route] = OrderedDict()
+        _allow_open_files(2 * most_idle + 256)
 
     def take(self, route: Route) -> Connection | None:
         while route in self._idle:
@@ -77,24 +81,18 @@ class Pool:
                     await self._secure(connection, route.host)
         except BaseException as error:
             connection.close()
-            if isinstance(error, ssl.SSLCertVerificationError):
-                raise FetchError("tls", f"its certificate is not trusted: {error.verify_message}") from None
-            if isinstance(error, ssl.SSLError):
-                raise FetchError("tls", f"TLS could not be agreed: {error.reason}") from None
-            if isinstance(error, TimeoutError):
-                raise PassingError("timeout", "TLS took too long to be agreed") from None
-            if isinstance(error, OSError):
-                raise PassingError("connection", "the connection closed while TLS was being agreed") from None
+            if isinstance(error, OSError | ValueError):
+                raise tls.handshake_fault(error) from None
             raise
         return connection
 
     async def _reach(self, peer: Route | Proxy, addresses: Sequence[str], deadline: float) -> Connection:
         loop, cause = asyncio.get_running_loop(), ""
         for address in addresses:
-            limit = deadline if address is addresses[-1] else min(deadline, loop.time() + _ADDRESS_SECONDS)
+            limit = deadline if address == addresses[-1] else min(deadline, loop.time() + _ADDRESS_SECONDS)
             try:
                 async with asyncio.timeout_at(limit):
-                    return (await loop.create_connection(Connection, address, peer.port))[1]
+                    return (await loop.create_connection(partial(Connection, address), address, peer.port))[1]
             except OSError as error:
                 cause = os.strerror(error.errno).lower() if error.errno else "timed out"
         what = "the proxy " if isinstance(peer, Proxy) else ""
@@ -105,8 +103,9 @@ class Pool:
         head = f"CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\nUser-Agent: {self._user_agent}\r\n"
         reader = ResponseReader(has_body=False, allow=lambda *_: 0)
         await connection.exchange(head.encode() + proxy.authorization + b"\r\n", reader, deadline)
-        if reader.head is None or reader.head.status != 200:
-            raise Unreachable("proxy", f"the proxy answered HTTP {reader.head and reader.head.status} for {authority}")
+        assert reader.head is not None
+        if not reader.head.is_success:
+            raise proxy.refusal(reader.head.status, authority)
 
     async def _secure(self, connection: Connection, name: str) -> None:
         transport = await asyncio.get_running_loop().start_tls(
@@ -118,11 +117,12 @@ class Pool:
 
     @cached_property
     def _context(self) -> ssl.SSLContext:
-        import certifi
+        return tls.client_context(self._ca_file)
 
-        context = ssl.create_default_context()
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # browsers accept what this refuses
-        context.set_alpn_protocols(["http/1.1"])
-        for authorities in filter(None, (certifi.where(), self._ca_file)):
-            context.load_verify_locations(authorities)
-        return context
+
+def _allow_open_files(wanted: int) -> None:
+    """A Mac allows 256 unless asked, and a connection that we cannot open would be blamed on its host."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= allowed < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, most) if most >= 0 else wanted, most))

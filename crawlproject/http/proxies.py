@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from base64 import b64encode
 from dataclasses import dataclass, field
 from functools import lru_cache
-from urllib.parse import unquote, urlsplit
-from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
+from ipaddress import ip_address, ip_network
+from urllib.parse import unquote_to_bytes, urlsplit
+from urllib.request import getproxies_environment
 
-from crawlproject.frontier.faults import FetchError
+from crawlproject.frontier.faults import FetchError, Unreachable
+
+_PARTS = re.compile(r"(?:(\w+)://)?(?:(.*)@)?(.*)", re.S)  # a password may hold any character, escaped or not
+_EXEMPTION = re.compile(r"(?:\*?\.)?(?:\[(.*)\]|([^:]*))(?::(\d+))?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,29 +23,55 @@ class Proxy:
     tls: bool
     authorization: bytes = field(repr=False)  # a whole header line, or nothing
 
+    def refusal(self, status: int, target: str) -> Unreachable:
+        if status != 407:
+            return Unreachable("proxy", f"the proxy {self.host} answered HTTP {status} for {target}")
+        if self.authorization:
+            return Unreachable("proxy", f"the proxy {self.host} refused the user name or password (HTTP 407)")
+        return Unreachable("proxy", f"the proxy {self.host} wants a user name and password in its URL (HTTP 407)")
+
 
 class Proxies:
     def __init__(self, option: str | None) -> None:
         self._option = option
         self._environment = getproxies_environment()
+        self._exempt = self._environment.pop("no", "").lower().replace(",", " ").split()
 
-    def choose(self, scheme: str, authority: str, asked: str | None) -> Proxy | None:
+    def choose(self, scheme: str, host: str, port: int, asked: str | None) -> Proxy | None:
         """`asked` is the request's own `meta["proxy"]`."""
-        url = asked or self._option
-        if not url and self._environment and not proxy_bypass_environment(authority, self._environment):
-            url = self._environment.get(scheme) or self._environment.get("all")
-        return _parse(url) if url else None
+        if url := asked or self._option:
+            return _parse(url, "the proxy")
+        kind = scheme if scheme in self._environment else "all"
+        if kind not in self._environment or any(_exempts(entry, host, port) for entry in self._exempt):
+            return None
+        return _parse(self._environment[kind], f"the environment's {kind}_proxy")
+
+
+@lru_cache(maxsize=4096)
+def _exempts(entry: str, host: str, port: int) -> bool:
+    """An entry of `no_proxy` is `*`, a domain, an address or a network. No name is looked up."""
+    parts = _EXEMPTION.fullmatch(entry)
+    name = (parts[1] or parts[2] or "") if parts else entry
+    if parts and parts[3] and int(parts[3]) != port:
+        return False
+    try:
+        return ip_address(host) in ip_network(name, strict=False)
+    except ValueError:
+        return name == "*" or f".{host}".endswith(f".{name}")
 
 
 @lru_cache(maxsize=256)
-def _parse(url: str) -> Proxy:
+def _parse(url: str, source: str) -> Proxy:
+    parts = _PARTS.fullmatch(url.strip())
+    assert parts is not None
+    scheme, user = (parts[1] or "http").lower(), parts[2]
     try:
-        parts = urlsplit(url if "://" in url else f"http://{url}")
-        port = parts.port or {"http": 80, "https": 443}[parts.scheme]
-        if not parts.hostname or parts.scheme not in ("http", "https"):
+        place = urlsplit(f"//{parts[3]}")
+        default_port = {"http": 80, "https": 443}[scheme]
+        if not place.hostname:
             raise ValueError
+        port = place.port or default_port
     except (ValueError, KeyError):
-        raise FetchError("proxy", "the proxy must be an http or https URL") from None
-    secret = b64encode(f"{unquote(parts.username or '')}:{unquote(parts.password or '')}".encode())
-    authorization = b"Proxy-Authorization: Basic " + secret + b"\r\n" if parts.username else b""
-    return Proxy(parts.hostname, port, parts.scheme == "https", authorization)
+        raise FetchError("proxy", f"{source} must be an http or https URL, with a host") from None
+    secret = b64encode(unquote_to_bytes(user if ":" in user else f"{user}:")) if user else b""
+    return Proxy(place.hostname, port, scheme == "https", secret and b"Proxy-Authorization: Basic %b\r\n" % secret)

@@ -9,10 +9,14 @@ from dataclasses import dataclass
 from crawlproject import limits
 from crawlproject.frontier.faults import FetchError, PassingError
 
-_END_OF_HEAD = re.compile(rb"\r?\n\r?\n")
-_STATUS_LINE = re.compile(rb"\s*HTTP/(\d(?:\.\d)?)[ \t]+(\d{3})", re.I)
-_FOLD = re.compile(rb"\r?\n[ \t]+")
-_CHUNK_SIZE = re.compile(rb"\s*([0-9a-fA-F]{1,16})[^\n]*\n")
+_END_OF_HEAD = re.compile(rb"\n\r?\n")
+# Chromium allows four stray bytes before it, and takes a missing status for 200.
+_STATUS_LINE = re.compile(rb"\s*+.{0,4}?(?:HTTP/?(\d(?:\.\d)?)?|ICY)(?:[ \t]+(\d{3})|[ \t\r]*(?:\n|\Z))", re.I | re.S)
+_STATUS_BYTES = 64  # enough to tell that an answer is not HTTP
+_CHUNK_LINE_BYTES = 16 * limits.KIB  # as in Chromium
+_FOLD = re.compile(rb"\n[ \t]+")
+_SPACES = bytes.maketrans(b"\r\0", b"  ")  # RFC 9110 §5.5, or an ETag could not be sent back
+_CHUNK_SIZE = re.compile(rb"\s*+0*([0-9a-fA-F]{1,16})[ \t]*+(?:;[^\n]*+|\r)?\n")
 
 
 @dataclass(slots=True)
@@ -21,8 +25,13 @@ class Head:
     status: int
     headers: dict[bytes, list[bytes]]  # names in Title-Case
 
+    @property
+    def is_success(self) -> bool:
+        return 200 <= self.status < 300
+
     def words(self, name: bytes) -> list[bytes]:
-        return [word.strip().lower() for value in self.headers.get(name, ()) for word in value.split(b",")]
+        values = self.headers.get(name)
+        return [word.strip().lower() for value in values for word in value.split(b",")] if values else []
 
 
 class ResponseReader:
@@ -33,6 +42,7 @@ class ResponseReader:
         self.body = bytearray()
         self.started = False  # a byte has come
         self.cut = False  # the body went on past what was allowed
+        self.broken: PassingError | None = None  # why the body stopped before its end, if it did
         self.reusable = False  # the connection can take another request
         self._has_body = has_body
         self._allow = allow
@@ -66,22 +76,38 @@ class ResponseReader:
             return True
         return done
 
-    def end(self) -> None:
-        """The connection has closed. Raises unless that completes the response."""
-        self.reusable = False
-        if self.head is None and _STATUS_LINE.match(self._pending) and self.feed(b"\n\n"):
-            return
+    @property
+    def is_framed(self) -> bool:
+        """Does something other than the closing of the connection mark the end of the body?"""
+        return self._chunked or self._length is not None
+
+    @property
+    def may_end_here(self) -> bool:
+        """No byte that was announced is missing."""
+        return self._length is None and not self._chunk_left
+
+    def end(self, fault: PassingError | None = None) -> None:
+        """No more will come: the connection has closed, or else `fault` says why. Raises if there is no head."""
+        in_head = self.head is None
+        if in_head and fault is None and self._pending.endswith(b"\n"):  # some scripts leave out a redirect's last line
+            self.feed(b"\n")
         if self.head is None:
-            raise PassingError("connection", "the connection closed with no response")
-        if self._length is not None or (self._chunked and not self._last_chunk):
-            raise PassingError("connection", "the connection closed part-way through the body", self.head.status)
+            raise fault or PassingError("connection", "the connection closed with no response")
+        if fault is None and (self.is_framed or in_head):
+            fault = PassingError("connection", "the connection closed part-way through the response")
+        if fault is not None:
+            fault.http_status = self.head.status
+        self.reusable, self.broken = False, fault
 
     def _read_head(self) -> bool:
         while True:
             end = _END_OF_HEAD.search(self._pending, self._searched)
             if self._heads + (end.start() if end else len(self._pending)) > limits.HEADER_BYTES:
-                raise FetchError("too_large", f"its headers are over {limits.HEADER_BYTES} bytes")
+                raise FetchError("too_large", f"its headers are over {limits.HEADER_BYTES:,} bytes")
             if end is None:
+                start = self._pending[:_STATUS_BYTES].lstrip()
+                if len(start) > _STATUS_BYTES // 4 and b"HTTP" not in start.upper() and b"ICY" not in start:
+                    raise FetchError("protocol", "the answer is not HTTP")
                 self._searched = max(len(self._pending) - 3, 0)
                 return False
             raw = bytes(self._pending[: end.start()])
@@ -119,12 +145,12 @@ class ResponseReader:
                 self._chunk_left = int(size[1], 16)
                 self._last_chunk = not self._chunk_left
                 at = size.end() - self._last_chunk  # the last line's end helps to find the end of the trailers
-            elif b"\n" in pending[at:].lstrip() or len(pending) - at > limits.HEADER_BYTES:
+            elif b"\n" in pending[at:].lstrip() or len(pending) - at > _CHUNK_LINE_BYTES:
                 raise PassingError("protocol", "its chunked encoding is broken")
             else:
                 break
         del pending[:at]
-        if self._last_chunk and not pending.endswith((b"\n\r\n", b"\n\n")):
+        if self._last_chunk and not ((end := _END_OF_HEAD.search(pending)) and end.end() == len(pending)):
             self.reusable = False  # the body is whole, so do not wait for the rest
         return self._last_chunk
 
@@ -134,8 +160,11 @@ def _parse_head(raw: bytes) -> Head:
     if status is None:
         raise FetchError("protocol", "the answer is not HTTP")
     headers: dict[bytes, list[bytes]] = {}
-    for line in _FOLD.sub(b" ", raw[status.end() :]).split(b"\n")[1:]:
+    lines = raw[status.start(2) if status[2] else status.end() - 1 :].replace(b"\r\n", b"\n")
+    if b"\n " in lines or b"\n\t" in lines:
+        lines = _FOLD.sub(b" ", lines)
+    for line in lines.translate(_SPACES).split(b"\n")[1:]:
         name, colon, value = line.partition(b":")
         if colon and name:
             headers.setdefault(name.strip().title(), []).append(value.strip())
-    return Head(status[1], int(status[2]), headers)
+    return Head(status[1] or b"1.0", int(status[2] or 200), headers)

@@ -6,7 +6,9 @@ import asyncio
 import socket
 from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from ipaddress import ip_address
+from itertools import chain, zip_longest
 from time import monotonic
 
 from crawlproject.frontier.faults import Unreachable
@@ -22,6 +24,7 @@ class Resolver:
         self._threads = ThreadPoolExecutor(_THREADS, "dns")
 
     async def addresses(self, name: str, timeout: float) -> list[str]:
+        """In the order in which to try them."""
         expires, found = self._known.get(name) or (0.0, [])
         if expires < monotonic():
             found = await self._look_up(name, timeout)
@@ -31,17 +34,33 @@ class Resolver:
                 self._known.popitem(last=False)
         return found
 
+    def prefer(self, name: str, address: str) -> None:
+        """This address has answered, so the next connection need not wait for those that did not."""
+        if known := self._known.get(name):
+            self._known[name] = (known[0], sorted(known[1], key=lambda other: other != address))
+
     async def _look_up(self, name: str, timeout: float) -> list[str]:
-        try:
+        with suppress(ValueError):
             return [str(ip_address(name))]
-        except ValueError:
-            pass
+        if name.endswith(".localhost"):  # RFC 6761 §6.3; not every system's resolver knows it
+            return ["127.0.0.1", "::1"]
         lookup = self._threads.submit(socket.getaddrinfo, name, None, type=socket.SOCK_STREAM)
         try:
             answers = await asyncio.wait_for(asyncio.wrap_future(lookup), timeout)
+        except TimeoutError:
+            raise Unreachable("dns", f"the DNS lookup of {name} timed out") from None
         except (OSError, UnicodeError) as error:
-            raise Unreachable("dns", f"the name {name} was not found ({error or 'timed out'})") from None
-        return list(dict.fromkeys(str(answer[4][0]) for answer in answers))
+            cause = getattr(error, "strerror", None) or "it is not a valid name"
+            raise Unreachable("dns", f"the name {name} was not found in the DNS ({cause})") from None
+        return _alternating(list(dict.fromkeys(str(answer[4][0]) for answer in answers)))
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _alternating(addresses: list[str]) -> list[str]:
+    """RFC 8305 §4: IPv6 and IPv4 take turns, so that a family that does not work costs one attempt."""
+    families: dict[bool, list[str]] = {}
+    for address in addresses:
+        families.setdefault(":" in address, []).append(address)
+    return list(filter(None, chain.from_iterable(zip_longest(*families.values()))))
