@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from tldextract import TLDExtract
 
 _NAT64 = ip_network("64:ff9b::/96")
+_GLOBAL_UNICAST = ip_network("2000::/3")  # `is_global` also passes site-local and IPv4-compatible addresses
 
 
 @lru_cache(maxsize=4096)
@@ -25,12 +26,16 @@ def is_private(host: str) -> bool:
     if isinstance(address, IPv6Address):
         translated = IPv4Address(address.packed[-4:]) if address in _NAT64 else None
         address = address.ipv4_mapped or address.sixtofour or translated or address
+    if isinstance(address, IPv6Address) and address not in _GLOBAL_UNICAST:
+        return True
     return not address.is_global or address.is_multicast
 
 
 @lru_cache(maxsize=4096)
 def registered_domain(host: str) -> str:
     """The part of a name that one owner controls. An address is its own domain."""
+    if host.count(".") < 2:  # which spares most small crawls the loading of the list
+        return host
     parts = _suffixes()(host)
     if parts.suffix:
         return parts.top_domain_under_public_suffix or host

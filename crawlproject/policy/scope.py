@@ -11,13 +11,18 @@ from crawlproject.model import Rejection, Role, SkipReason, UrlRow, Via
 from crawlproject.policy.addresses import is_private
 from crawlproject.policy.media import is_asset
 from crawlproject.policy.territory import Territory
-from crawlproject.policy.traps import family_of, repeats_segments
+from crawlproject.policy.traps import family_left, repeats_segments
 from crawlproject.policy.urls import host_of, hostname_of, target_of
 
 #: Takes a URL, and gives the rule that rejects it, or None.
 UrlFilter = Callable[[str], str | None]
 
 _SIGN_OUT = re.compile(r"(?<![a-z])(?:log|sign)[-_]?(?:out|off)(?![a-z])|sessions?/(?:destroy|end)\b", re.I)
+# Among the Fetch standard's bad ports: mail, shells and the like, which might take a request's lines for commands.
+_BAD_PORT = re.compile(
+    r"https?://[^/]*:(?:[0179]|1[13579]|2[0-35]|37|4[23]|53|69|79|11[0139]|13[579]|143|389|465|51[2-5]|563|587|636"
+    r"|99[035]|2049|506[01]|6000|666[5-9]|6697)/"
+).match
 
 
 @dataclass(slots=True)
@@ -59,7 +64,7 @@ class Rules:
             return None
         if self.max_per_host is not None and spent >= self.max_per_host:
             return Rejection(SkipReason.BUDGET, f"max_per_host = {self.max_per_host}")
-        if traps and (family := family_of(row.url)) in traps and self.may_be_trap(row):
+        if traps and (family := family_left(row, traps)) and self.may_be_trap(row):
             return Rejection(SkipReason.TRAP, f"{family} stopped giving new text or links")
         return None
 
@@ -78,6 +83,8 @@ class Rules:
     def _site(self, url: str, loaded: bool) -> Rejection | None:
         if not self.territory.has_site(url) and not (loaded and host_of(url) in self.asset_hosts):
             return Rejection(SkipReason.SCOPE, f"scope = {self.territory.scope}")
+        if _BAD_PORT(url) and not self.territory.has_seed_site(url):
+            return Rejection(SkipReason.SCOPE, "its port belongs to another protocol")
         if is_private(hostname_of(url)) and not self.may_be_private(url):
             return Rejection(SkipReason.PRIVATE, f"{hostname_of(url)} is a private address")
         return None

@@ -40,8 +40,11 @@ class Territory:
     def has_seed_host(self, url: str) -> bool:
         return self._has(f"host {host_of(url)}")
 
+    def has_seed_site(self, url: str) -> bool:
+        return self._has(f"site {site_of(url)}")
+
     def has_site(self, url: str) -> bool:
-        if self.scope == "any" or self._has(f"site {site_of(url)}"):
+        if self.scope == "any" or self.has_seed_site(url):
             return True
         if self.scope == "domain" and self._has(f"domain {registered_domain(host_of(url))}"):
             return True

@@ -8,15 +8,17 @@ from string import ascii_letters, digits
 import can_ada
 from xxhash import xxh3_64_hexdigest
 
-_NEEDS_CARE = re.compile(r"[%?;#@]").search
-_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
-_STRAY_PERCENT = re.compile(r"%(?![0-9a-fA-F]{2})").search
+from crawlproject import limits
+
+_NEEDS_CARE = re.compile(r"[%?;#@(]").search
+_ESCAPE = re.compile(r"%(?<!%%)(?<!%[0-9a-fA-F]%)[0-9a-fA-F]{2}")  # after a stray `%`, decoding could make a new one
 _UNRESERVED = frozenset(ascii_letters + digits + "-._~")
-_PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid|sessionid)=[^/;]*", re.I)
+_PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid|sessionid)=[^/;]*|/\(S\([a-z0-5]{24}\)\)(?=/)", re.I)
 _NOISE = re.compile(
-    r"(?:utm_\w+|gclid|gclsrc|gbraid|wbraid|dclid|fbclid|msclkid|yclid|igshid|mc_cid|mc_eid|_ga|_gl|_hsenc|_hsmi"
-    r"|mkt_tok|jsessionid|phpsessid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)="
-    r"|(?:sid|sessid|sessionid|session_id)=[0-9a-f]{32,}$",  # short values of these may name real content
+    r"(?:amp;)*(?:(?:utm_\w+|mtm_\w+|pk_(?:campaign|source|medium|kwd)|gclid|gclsrc|gbraid|wbraid|dclid|gad_source"
+    r"|gad_campaignid|srsltid|fbclid|msclkid|yclid|ttclid|twclid|li_fat_id|igshid|mc_cid|mc_eid|_ga|_gl|_hsenc|_hsmi"
+    r"|__hs(?:tc|sc|fp)|mkt_tok|jsessionid|phpsessid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)(?:=|$)"
+    r"|(?:sid|sessid|sessionid|session_id)=[0-9a-f]{32,}$)",  # short values of these may name real content
     re.I,
 ).match
 _ROUTE = re.compile(r"#!?/.").match
@@ -33,14 +35,19 @@ def normalize(reference: str, base: str | None = None) -> str | None:
     url = parsed.href
     if not url.startswith(("http://", "https://")):
         return None
-    if not _NEEDS_CARE(url):
+    if not _NEEDS_CARE(url) and len(url) <= limits.HOST_LENGTH and "./" not in url and ".:" not in url:
         return url
+    name = parsed.hostname.rstrip(".")  # the root's dot names the same host
+    if not 0 < len(name) <= limits.HOST_LENGTH:
+        return None
     path = _PATH_SESSION.sub("", _respell(parsed.pathname))
     query = _respell(parsed.search)
     if query:
         query = "&".join(pair for pair in query[1:].split("&") if not _NOISE(pair))
     route = parsed.hash if _ROUTE(parsed.hash) else ""
-    cleaned = f"{parsed.protocol}//{parsed.host}{path}{'?' if query else ''}{query}{route}"
+    cleaned = (
+        f"{parsed.protocol}//{name}{':' if parsed.port else ''}{parsed.port}{path}{'?' if query else ''}{query}{route}"
+    )
     return url if cleaned == url else normalize(cleaned)
 
 
@@ -52,8 +59,8 @@ def _parse(reference: str, base: str | None) -> can_ada.URL | None:
 
 
 def _respell(part: str) -> str:
-    """RFC 3986 §6.2.2. Beside a stray `%`, decoding could make a new escape, so such a part stays as it is."""
-    return part if "%" not in part or _STRAY_PERCENT(part) else _ESCAPE.sub(_respell_escape, part)
+    """RFC 3986 §6.2.2."""
+    return _ESCAPE.sub(_respell_escape, part) if "%" in part else part
 
 
 def _respell_escape(escape: re.Match[str]) -> str:
