@@ -7,9 +7,10 @@ from time import monotonic
 
 from scrapy.http import Response
 
-from crawlproject.frontier.faults import FetchError, PassingError, StaleConnection
+from crawlproject.frontier.faults import FetchError, PassingError, Postponed, StaleConnection
 from crawlproject.frontier.gate import Gate
 from crawlproject.frontier.job import Job
+from crawlproject.frontier.outcomes import is_passing
 from crawlproject.frontier.ticket import Purpose, Ticket
 from crawlproject.model import HostHealth
 from crawlproject.policy import politeness
@@ -47,22 +48,23 @@ class Conduct:
         return health, max(self._gate.opens_at + offset, 0.0)
 
     def observe(self, ticket: Ticket, answer: Response | BaseException) -> None:
-        if isinstance(answer, StaleConnection):
+        if isinstance(answer, StaleConnection | Postponed):
             return
         self.health.requests += 1
         self.health.seconds += ticket.elapsed or 0.0
         status = answer.status if isinstance(answer, Response) else None
-        if status not in politeness.PASSING_STATUSES and not isinstance(answer, PassingError):
+        if not (is_passing(answer) if isinstance(answer, Response) else isinstance(answer, PassingError)):
             if isinstance(answer, FetchError):
                 self._note_error(str(answer))
             elif ticket.purpose is Purpose.PAGE:
                 self._failures = self.health.pauses = 0
             return
         self._note_error(f"HTTP {status}" if status else str(answer))
-        if isinstance(answer, Response) and status in _OVERLOADED:
+        if isinstance(answer, Response):
             self._obey_retry_after(answer)
+        first_try = ticket.tries - ticket.own_redirects - ticket.needs_new_connection <= 1
         # A URL that is known to be broken says nothing about its host.
-        if ticket.row and ticket.tries == 1 and (not ticket.row.failures or status in (None, *_OVERLOADED)):
+        if ticket.row and first_try and (not ticket.row.failures or status in (None, *_OVERLOADED)):
             self.count_failure()
 
     def count_failure(self) -> bool:
@@ -87,6 +89,8 @@ class Conduct:
         value, date = ((response.headers.get(name) or b"").decode("latin-1") for name in ("Retry-After", "Date"))
         if seconds := politeness.retry_after(value, self._job.now(), date):
             self._pause(seconds, f"Retry-After of {spoken(seconds)}")
+        elif seconds is None and response.status == 429:
+            self._pause(politeness.throttle_pause(self._gate.delay), "HTTP 429, too many requests")
 
     def _pause(self, seconds: float, reason: str) -> None:
         if monotonic() + seconds > self._gate.paused_until:

@@ -36,6 +36,11 @@ def redirect_target(response: Response) -> str | None:
     return resolve(location, response.url) if location else None
 
 
+def is_passing(response: Response) -> bool:
+    """Might the same request do better later? Some sites throttle with a 403 and Retry-After."""
+    return response.status in PASSING_STATUSES or (response.status == 403 and b"Retry-After" in response.headers)
+
+
 def outcome_of(job: Job, ticket: Ticket, answer: Response | BaseException) -> Outcome:
     assert ticket.row is not None
     outcome = Outcome(ticket.row, job.now(), Status.RETRY, elapsed=ticket.elapsed, links=ticket.links)
@@ -53,13 +58,15 @@ def outcome_of(job: Job, ticket: Ticket, answer: Response | BaseException) -> Ou
         outcome.links = [*ticket.links, *ticket.page.links] if ticket.page else ticket.links
     elif status == 304 and ticket.row.digest is not None:
         outcome.status = Status.NOTMODIFIED
-    elif status in PASSING_STATUSES or status == 407:
+    elif is_passing(answer) or status == 407:
         outcome.reason, outcome.rule = "http", f"HTTP {status}"
     elif 400 <= status < 500:
         outcome.status = Status.GONE
     elif (location := location_of(answer)) and (target := normalize(location, answer.url)):
         outcome.status, outcome.capture = Status.REDIRECTED, capture
-        outcome.redirect_to, outcome.sets_cookie = job.policies.final_form(target), b"Set-Cookie" in answer.headers
+        outcome.redirect_to = job.policies.final_form(target)
+        # A loop that sets a cookie is gone round again, unless the middleware has done that already.
+        outcome.sets_cookie = b"Set-Cookie" in answer.headers and outcome.redirect_to != ticket.row.url
         outcome.links = [*ticket.links, _redirect_link(ticket.row, outcome.redirect_to, status)]
     else:
         outcome.status, outcome.reason = Status.FAILED, "redirects" if status in REDIRECT_STATUSES else "http"

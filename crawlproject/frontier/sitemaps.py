@@ -10,8 +10,10 @@ from crawlproject import limits
 from crawlproject.frontier.job import Job
 from crawlproject.model import HostRecord
 from crawlproject.policy.urls import resolve
+from crawlproject.terminal import say
 
 _REMEMBERED = 1000  # from one owner to the next
+_TOLD = 3  # faults for each host
 
 
 class SitemapQueue:
@@ -21,6 +23,7 @@ class SitemapQueue:
         self.waiting: deque[tuple[str, int]] = deque()  # each URL with its depth among indexes
         self.last_turn = 0  # the host's count of turns when one was last requested
         self._job = job
+        self._told = 0
         self._seen: set[str] = set()
         self._read = record.maps_read
         self._kept = record.maps_waiting
@@ -44,9 +47,27 @@ class SitemapQueue:
 
     def add(self, references: Iterable[str], base: str, depth: int) -> None:
         for reference in references:
-            url = resolve(reference, base)
-            if url and depth <= limits.SITEMAP_DEPTH and len(url) <= limits.URL_LENGTH and self.is_new(url):
+            if (url := resolve(reference, base)) is None or url in self._seen:
+                continue
+            if excess := self._excess(url, depth):
+                self.tell(f"The sitemap {url[:300]} was not read: {excess}.")
+            elif self.is_new(url):
                 self.waiting.append((url, depth))
+
+    def _excess(self, url: str, depth: int) -> str | None:
+        if depth > limits.SITEMAP_DEPTH:
+            return f"it lies below more than {limits.SITEMAP_DEPTH} indexes"
+        if len(url) > limits.URL_LENGTH:
+            return f"its URL is longer than {limits.URL_LENGTH} characters"
+        if len(self._seen) >= limits.SITEMAPS_PER_HOST:
+            return f"its host has more than {limits.SITEMAPS_PER_HOST:,} sitemaps"
+        return None
+
+    def tell(self, fault: str) -> None:
+        """A sitemap has no row that could say what went wrong with it."""
+        self._told += 1
+        if self._told <= _TOLD:
+            say(fault + (" No more is said of this host's sitemaps." if self._told == _TOLD else ""))
 
     def is_new(self, url: str) -> bool:
         """True once for each URL."""

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import time
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
-from scrapy.http.cookies import CookieJar
-from scrapy.utils.httpobj import urlparse_cached
 
+from crawlproject.frontier.ticket import Purpose, ticket_of
 from crawlproject.policy.addresses import registered_domain
+from crawlproject.policy.cookies import Jar
+from crawlproject.policy.urls import hostname_of, resolve
 
 _DOMAINS_KEPT = 20_000
 
@@ -22,7 +24,7 @@ class CookiesMiddleware:
     """Each registered domain has a jar of its own, so no cookie can be set for a public suffix."""
 
     def __init__(self) -> None:
-        self._jars: OrderedDict[tuple[Hashable, str], CookieJar] = OrderedDict()
+        self._jars: OrderedDict[tuple[Hashable, str], Jar] = OrderedDict()
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -33,27 +35,42 @@ class CookiesMiddleware:
     def process_request(self, request: Request) -> None:
         if not (self._jars or request.cookies) or request.meta.get("dont_merge_cookies"):
             return
+        if (url := resolve(request.url)) is None:
+            return
         if request.cookies:
-            self._jar(request).extract_cookies(Response(request.url, headers={"Set-Cookie": _given(request)}), request)
-        if (jar := self._jars.get(self._key(request))) is not None:
-            request.headers.pop(b"Cookie", None)
-            jar.add_cookie_header(request)
+            self._take(request, url, (header.encode() for header in _given(request)))
+        if (jar := self._jars.get(key := _key(request, url))) is not None:
+            self._jars.move_to_end(key)
+            header, given = jar.header(url, time.time()).encode("latin-1"), request.headers.pop(b"Cookie", None)
+            if given and ticket_of(request).purpose is Purpose.LOAD:
+                header = _with_those_of_scripts(header, b"; ".join(given))
+            if header:
+                request.headers[b"Cookie"] = header
 
     def process_response(self, request: Request, response: Response) -> Response:
-        if b"Set-Cookie" in response.headers and not request.meta.get("dont_merge_cookies"):
-            self._jar(request).extract_cookies(response, request)
+        wanted = b"Set-Cookie" in response.headers and not request.meta.get("dont_merge_cookies")
+        if wanted and (url := resolve(request.url)):
+            self._take(request, url, response.headers.getlist(b"Set-Cookie"))
         return response
 
-    def _key(self, request: Request) -> tuple[Hashable, str]:
-        return request.meta.get("cookiejar"), registered_domain(urlparse_cached(request).hostname or "")
+    def _take(self, request: Request, url: str, headers: Iterable[bytes]) -> None:
+        if (jar := self._jars.get(key := _key(request, url))) is None:
+            jar = self._jars[key] = Jar(key[1])
+            if len(self._jars) > _DOMAINS_KEPT:
+                self._jars.popitem(last=False)
+        for header in headers:
+            jar.take(header.decode("latin-1"), url, time.time())
 
-    def _jar(self, request: Request) -> CookieJar:
-        key = self._key(request)
-        jar = self._jars.pop(key, None)
-        self._jars[key] = jar = CookieJar() if jar is None else jar
-        if len(self._jars) > _DOMAINS_KEPT:
-            self._jars.popitem(last=False)
-        return jar
+
+def _key(request: Request, url: str) -> tuple[Hashable, str]:
+    return request.meta.get("cookiejar"), registered_domain(hostname_of(url))
+
+
+def _with_those_of_scripts(ours: bytes, browsers: bytes) -> bytes:
+    """The browser also has the cookies that a page's scripts have set."""
+    pairs = ours.split(b"; ") if ours else []
+    names = {pair.partition(b"=")[0] for pair in pairs}
+    return b"; ".join(pairs + [pair for pair in browsers.split(b"; ") if pair.partition(b"=")[0] not in names])
 
 
 def _given(request: Request) -> list[str]:

@@ -14,6 +14,11 @@ def failure_pause(pauses: int) -> float:
     return min(2.0 ** min(pauses + 1, 20), LONGEST_PAUSE / 4)
 
 
+def throttle_pause(delay: float) -> float:
+    """How long to leave a host that says we ask too often, and not for how long."""
+    return min(max(2 * delay, 1.0), LONGEST_PAUSE)
+
+
 def retry_after(value: str, now: float, server_date: str | None = None) -> float | None:
     """RFC 9110 §10.2.3: seconds, or a date, which is read by the server's clock if it gave its time."""
     value = value.strip()

@@ -1,0 +1,80 @@
+"""The cookies of one registered domain, by RFC 6265 and within the limits of browsers.
+
+The standard library's jar has no limits, so a site that sets a new cookie on each page would end up refusing us.
+"""
+
+from __future__ import annotations
+
+import re
+from email.utils import mktime_tz, parsedate_tz
+from math import inf
+from typing import NamedTuple
+
+from crawlproject import limits
+from crawlproject.policy.urls import hostname_of, path_of
+
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]").search
+_MAX_AGE = re.compile(r"-?[0-9]+").fullmatch
+_HEADER_BYTES = 8000  # what common servers accept in one header
+
+
+class _Key(NamedTuple):
+    name: str
+    domain: str  # with a leading dot if subdomains get it too
+    path: str
+
+
+class _Cookie(NamedTuple):
+    pair: str
+    expires: float
+    secure: bool
+
+
+class Jar:
+    """Headers are given and returned as Latin-1, which keeps their bytes."""
+
+    def __init__(self, domain: str) -> None:
+        self._domain = domain
+        self._cookies: dict[_Key, _Cookie] = {}  # the one that was set last comes last
+
+    def take(self, header: str, url: str, now: float) -> None:
+        """§5.2 and §5.3, for one Set-Cookie header."""
+        pair, *rest = header.split(";")
+        name, equals, value = (part.strip(" \t") for part in pair.partition("="))
+        if not (name or value) or len(name) + len(value) > limits.COOKIE_BYTES or _CONTROL(pair):
+            return
+        attributes = {key.strip().lower(): text.strip() for key, _, text in (part.partition("=") for part in rest)}
+        host, domain = hostname_of(url), attributes.get("domain", "").lower().removeprefix(".")
+        if domain and not (f".{host}".endswith(f".{domain}") and f".{domain}".endswith(f".{self._domain}")):
+            return
+        if not (path := attributes.get("path", "")).startswith("/") or len(path) > 1024:
+            path = path_of(url).rpartition("/")[0] or "/"
+        key = _Key(name if equals else "", f".{domain}" if domain else host, path)
+        self._cookies.pop(key, None)
+        if (expires := _expiry(attributes, now)) > now:
+            self._cookies[key] = _Cookie(name + equals + value, expires, "secure" in attributes)
+        if len(self._cookies) > limits.COOKIES_PER_DOMAIN:
+            del self._cookies[next(iter(self._cookies))]
+
+    def header(self, url: str, now: float) -> str:
+        """§5.4. If they do not all fit, the newest are sent."""
+        host, path, secure = hostname_of(url), path_of(url), url.startswith("https")
+        chosen, room = [], _HEADER_BYTES
+        for key, cookie in reversed(self._cookies.items()):
+            in_domain = key.domain == host or (key.domain[0] == "." and f".{host}".endswith(key.domain))
+            in_path = path == key.path or path.startswith(key.path.removesuffix("/") + "/")
+            if in_domain and in_path and cookie.expires > now and secure >= cookie.secure and len(cookie.pair) < room:
+                chosen.append((len(key.path), cookie.pair))
+                room -= len(cookie.pair) + 2
+        chosen.sort(key=lambda entry: entry[0])
+        return "; ".join(pair for _, pair in reversed(chosen))  # longer paths first, then older cookies
+
+
+def _expiry(attributes: dict[str, str], now: float) -> float:
+    if _MAX_AGE(age := attributes.get("max-age", "")):
+        return now + float(age)
+    try:
+        date = parsedate_tz(attributes.get("expires", ""))
+        return mktime_tz((*date[:9], date[9] or 0)) if date else inf
+    except (ValueError, OverflowError, IndexError):
+        return inf
