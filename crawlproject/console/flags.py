@@ -39,7 +39,8 @@ def add_flags(parser: argparse.ArgumentParser, names: Collection[str] = SPECS, h
     for name in (*names, *hidden):
         spec = SPECS[name]
         flag = f"--{name.replace('_', '-')}"
-        text = argparse.SUPPRESS if name in hidden else spec.help + default_text(name)
+        text = f"{spec.help} Default: {default}." if (default := default_text(name)) else spec.help
+        text = argparse.SUPPRESS if name in hidden else text
         if spec.metavar.startswith("BOOL"):
             shown = spec.metavar.replace("BOOL", "true|false")
             group.add_argument(flag, dest=_PREFIX + name, action=_Switch, nargs="?", metavar=shown, help=text)
@@ -51,12 +52,12 @@ def add_flags(parser: argparse.ArgumentParser, names: Collection[str] = SPECS, h
 def default_text(name: str) -> str:
     default, metavar = getattr(_DEFAULTS, name), SPECS[name].metavar
     if metavar == "BOOL|auto":
-        return " Default: auto."
-    if not default:
+        return "auto"
+    if default is None or default == ():
         return ""
     if metavar == "DURATION":
-        return f" Default: {default / 86400:g}d." if default >= 86400 else f" Default: {default:g}s."
-    return f" Default: {default >> 20}MiB." if metavar == "SIZE" else f" Default: {str(default).lower()}."
+        return f"{default / 86400:g}d" if default >= 86400 else f"{default:g}s"
+    return f"{default >> 20}MiB" if metavar == "SIZE" else str(default).lower()
 
 
 def typed_flags(opts: argparse.Namespace, seeds: Collection[str] = ()) -> dict[str, Any]:
