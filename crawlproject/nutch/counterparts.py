@@ -1,0 +1,55 @@
+"""What Nutch's properties, plugins and files are by default, and what stands in for those that a profile lacks."""
+
+#: From nutch-default.xml, for a folder that does not have it.
+DEFAULTS = {
+    "db.fetch.interval.default": "2592000",
+    "fetcher.server.delay": "5.0",
+    "fetcher.server.min.delay": "0.0",
+    "http.accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
+    "http.accept.language": "en-us,en-gb,en;q=0.7,*;q=0.3",
+    "http.proxy.type": "HTTP",
+    "plugin.includes": "protocol-http|urlfilter-regex|parse-(html|tika)|index-(basic|anchor)|indexer-solr|scoring-opic"
+    "|urlnormalizer-(pass|regex|basic)",
+}
+
+ADVICE = {
+    "db.fetch.retry.max": 'a URL fails after three runs; "retries" counts the tries within a run.',
+    "db.fetch.schedule.class": "the interval always adapts to how often a page changes.",
+    "fetcher.max.crawl.delay": 'any Crawl-delay is obeyed; "max_wait" says how long a run waits for one.',
+    "fetcher.server.delay": "with several threads for a host, Nutch goes by fetcher.server.min.delay instead.",
+    "generate.max.count": '"max_per_host" limits the whole crawl, and --top-n a round.',
+    "http.agent.email": '"contact" holds one address, and took http.agent.url.',
+    "http.proxy.exception.list": "every request goes through the proxy.",
+    "http.redirect.max": "redirects are always followed.",
+    "http.robot.rules.allowlist": "robots.txt is always obeyed.",
+    "http.robots.agents": 'robots.txt is read for "agent" alone.',
+    "http.tls.certificates.check": 'certificates are always verified; "ca_file" adds an authority.',
+    "scoring.depth.max": "it did nothing without the plugin scoring-depth.",
+    "urlfilter.regex.rules": 'put these rules in a file, and name it in "urlfilter".',
+}
+
+OTHER_FILES = {
+    "httpclient-auth.xml": 'give any credentials as "basic_auth" under [hosts."name"].',
+    "index-writers.xml": 'name the server in "solr", "elasticsearch" or "opensearch".',
+    "regex-normalize.xml": "session ids are dropped anyway; rules of your own need a normaliser class.",
+}
+
+#: The plugins whose work the crawler or the profile does.
+BUILT_IN = {
+    "feed", "index-anchor", "index-basic", "indexer-csv", "indexer-elastic", "indexer-opensearch-1x", "indexer-solr",
+    "parse-html", "parse-js", "parse-tika", "protocol-htmlunit", "protocol-http", "protocol-httpclient",
+    "protocol-interactiveselenium", "protocol-okhttp", "protocol-selenium", "scoring-depth", "scoring-opic",
+    "urlfilter-domain", "urlfilter-domainblacklist", "urlfilter-domaindenylist", "urlfilter-prefix", "urlfilter-regex",
+    "urlfilter-suffix", "urlfilter-validator", "urlnormalizer-basic", "urlnormalizer-pass", "urlnormalizer-regex",
+}  # fmt: skip
+
+PLUGINS = BUILT_IN | {
+    "creativecommons", "exchange-jexl", "headings", "index-arbitrary", "index-geoip", "index-jexl-filter",
+    "index-links", "index-metadata", "index-more", "index-replace", "index-static", "indexer-cloudsearch",
+    "indexer-dummy", "indexer-kafka", "indexer-rabbit", "language-identifier", "microformats-reltag", "mimetype-filter",
+    "parse-ext", "parse-metatags", "parse-zip", "parsefilter-debug", "parsefilter-naivebayes", "parsefilter-regex",
+    "protocol-file", "protocol-foo", "protocol-ftp", "publish-rabbitmq", "scoring-link", "scoring-metadata",
+    "scoring-orphan", "scoring-similarity", "subcollection", "tld", "urlfilter-automaton", "urlfilter-fast",
+    "urlfilter-ignoreexempt", "urlmeta", "urlnormalizer-ajax", "urlnormalizer-host", "urlnormalizer-protocol",
+    "urlnormalizer-querystring", "urlnormalizer-slash",
+}  # fmt: skip
