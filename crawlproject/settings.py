@@ -72,5 +72,6 @@ RETRY_EXCEPTIONS = ["crawlproject.frontier.faults.PassingError"]
 RETRY_GIVE_UP_LOG_LEVEL = "DEBUG"
 
 LOG_LEVEL = "WARNING"
+FEED_EXPORTERS = {"csv": "crawlproject.run.feeds.CsvExporter"}
 FEED_EXPORT_ENCODING = "utf-8"
 WARN_ON_GENERATOR_RETURN_VALUE = False

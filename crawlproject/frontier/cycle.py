@@ -16,6 +16,7 @@ _BUSY_GAP = 0.1  # while there is plenty to fetch, so that batches grow
 _BUSY_REQUESTS = 8
 _SAVE_SECONDS = 15.0
 _TENURE_SECONDS = 120.0  # when hosts are queueing for a place
+_LONGEST_TENURE = 900.0  # on being claimed again, it is seen whether its sitemaps have fallen due
 _LOAN_SECONDS = 3.0
 _HOSTS_PER_CONNECTION = 4  # most hosts are waiting out their delay at any moment
 _CLAIMS_AT_ONCE = 100
@@ -121,8 +122,8 @@ class Cycle:
                 host.queue.extend(rows)
                 host.drained = drained
                 stirred[name] = host
-        if frontier.allowance is not None and order.pages > 0:
-            frontier.allowance += delivery.pages
+        if frontier.allowance is not None and order.pages:
+            frontier.allowance += max(delivery.pages, 0)
             self._out_of_pages = delivery.pages < order.pages
         self._share_out(delivery)
         self._answer_borrowers()
@@ -142,13 +143,13 @@ class Cycle:
         hosts = self._frontier.hosts
         for name in hosts.keys() & set(delivery.asked_for):
             hosts[name].leaving = True
-        staying = [host for host in hosts.values() if not host.leaving]
-        if len(staying) > delivery.share:
-            for host in staying[delivery.share :]:
-                host.leaving = monotonic() - host.borrowed_at > _LOAN_SECONDS and monotonic() - host.claimed_at > 0.5
-        elif len(staying) >= self._capacity or len(self._frontier.ready) >= self._job.options.concurrency:
-            for host in staying[:_CLAIMS_AT_ONCE]:
-                host.leaving = monotonic() - host.claimed_at > _TENURE_SECONDS
+        staying, now = [host for host in hosts.values() if not host.leaving], monotonic()
+        for host in staying[delivery.share :]:
+            host.leaving = now - host.borrowed_at > _LOAN_SECONDS and now - host.claimed_at > _LONGEST_GAP
+        crowded = len(staying) >= self._capacity or len(self._frontier.ready) >= self._job.options.concurrency
+        for host in staying[:_CLAIMS_AT_ONCE]:
+            if now - host.claimed_at > (_TENURE_SECONDS if crowded else _LONGEST_TENURE) and not host.maps:
+                host.leaving = True
 
     def _answer_borrowers(self) -> None:
         """Those whose host has not come will ask again, after a while."""

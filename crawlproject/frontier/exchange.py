@@ -104,7 +104,10 @@ class Exchange:
         hosts.release(worker, dict.fromkeys(strays, 0.0), {})
 
     def _exchange(self, order: Order) -> Delivery:
-        job, delivery, selection = self._job, Delivery(), self._job.selection()
+        job, delivery = self._job, Delivery()
+        if job.run.mode == "rounds" and not (order.held or order.releases or order.batch.outcomes):
+            job.run = self._crawl.entry().run or job.run  # another worker may have begun the next round
+        selection = job.selection()
         self._write(order.batch, selection, delivery)
         self._crawl.hosts.save(job.writer.id, order.saves)
         self._release(order.releases, selection)

@@ -8,7 +8,14 @@ from scrapy.settings import Settings, default_settings
 
 from crawlproject import settings as project
 
-_TABLES = ("DOWNLOAD_HANDLERS", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "ITEM_PIPELINES", "EXTENSIONS")
+_TABLES = (
+    "DOWNLOAD_HANDLERS",
+    "DOWNLOADER_MIDDLEWARES",
+    "SPIDER_MIDDLEWARES",
+    "ITEM_PIPELINES",
+    "EXTENSIONS",
+    "FEED_EXPORTERS",
+)
 _FRONTIER_SETTINGS = (
     "SCHEDULER",
     "DOWNLOADER",

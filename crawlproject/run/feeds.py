@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 import asyncio
+import os
+import re
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
 from scrapy import Spider
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
+from scrapy.exporters import CsvItemExporter
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 
 from crawlproject.crawldb.inject import batches
+from crawlproject.errors import CrawlError, UsageError
 from crawlproject.frontier import scheduler
 from crawlproject.frontier.frontier import frontier_of
 from crawlproject.frontier.values import unpack
 from crawlproject.model import Document, Page, UrlRow
 from crawlproject.outputs.documents import documents_of
+from crawlproject.outputs.listing import _csv_cell
 from crawlproject.run.workers import is_helper
 from crawlproject.spiders.site import SiteSpider
 from crawlproject.store.connection import StoreFault, explain_fault
@@ -35,6 +41,8 @@ class DocumentFeeds(FeedExporter):
         if is_helper():
             raise NotConfigured  # its parent feeds what it stores
         super().__init__(crawler)
+        for uri in self.feeds:
+            _check_place(uri)
 
     def open_spider(self, spider: Spider) -> None:
         super().open_spider(spider)
@@ -60,12 +68,18 @@ class DocumentFeeds(FeedExporter):
                 await self._feed(True, map(unpack, crawl.items.not_fed_by(self._job.feeder or "")))
                 await self._feed(False, self._documents(crawl.urls.revised_since(self._since)))
                 await self._feed(False, map(unpack, crawl.items.unfed_since(self._began)))
-                crawl.note(unfed_since=None)
         except StoreFault as fault:
             frontier.error = explain_fault(fault)
+        except OSError as error:
+            frontier.error = CrawlError(f"A feed could not be written: {error}. The crawl is stored: run again.")
         if frontier.error is not None:
             self.slots = [slot for slot in self.slots if slot.itemcount]  # or the last run's file would be emptied
         await super().close_spider(spider)
+        if frontier.error is None and any("feedexport/failed" in key for key in self.crawler.stats.get_stats()):
+            frontier.error = CrawlError("A feed could not be written. The crawl is stored: run again to write it.")
+        elif frontier.error is None:
+            with suppress(StoreFault):  # the next run then feeds some documents again
+                crawl.note(unfed_since=None)
 
     def _before_commit(self) -> None:
         """A URL is marked done only after its items have left this process."""
@@ -107,3 +121,21 @@ class DocumentFeeds(FeedExporter):
 
 def _next(pending: Iterator[list[Any]]) -> list[Any]:
     return next(pending, [])
+
+
+def _check_place(uri: str) -> None:
+    """Scrapy opens a file only when it has an item for it, which may be hours from now."""
+    if re.match(r"[a-z0-9]{2,}:", uri) or "%(" in uri:
+        return
+    path = Path(uri).absolute()
+    nearest = next(place for place in (path, *path.parents) if place.exists())
+    if nearest.is_dir() == (nearest == path) or not os.access(nearest, os.W_OK):
+        raise UsageError(f"The feed {uri} cannot be written. Give the path of a file in a folder of yours.")
+
+
+class CsvExporter(CsvItemExporter):
+    """Scrapy's, with no cell that a spreadsheet would run."""
+
+    def serialize_field(self, field: Any, name: str, value: Any) -> Any:
+        cell = super().serialize_field(field, name, value)
+        return _csv_cell(cell) if isinstance(cell, str | dict) else cell

@@ -17,6 +17,7 @@ from crawlproject.options.seeds import read_seeds
 from crawlproject.options.table import Options
 from crawlproject.policy.urls import host_of
 from crawlproject.run.plugins import load_plugins
+from crawlproject.run.workers import is_helper, parents_crawl
 from crawlproject.store.connection import Store
 from crawlproject.store.crawls import Crawl, crawl_names, create_crawl, open_crawl
 from crawlproject.terminal import say
@@ -36,10 +37,12 @@ def prepare(
     options = wishes.options()
     if check:
         check(options)
-    first_host = check_seeds(options.seeds)
+    first_host = None if is_helper() else check_seeds(options.seeds)
     policies = policies_for(options, settings, allowed_domains)  # before the store, which may be slow to start
     store = Store()
-    if first_host or own_spider:
+    if is_helper():
+        crawl = open_crawl(store, parents_crawl())
+    elif first_host or own_spider:
         crawl = create_crawl(store, options.crawl or own_spider or first_host or "")
     elif wishes.profile and not wishes.typed.get("crawl") and options.crawl not in crawl_names(store):
         raise UsageError(f'The profile "{wishes.profile.name}" has no seeds. Give some, as URLs or files.')

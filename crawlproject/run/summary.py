@@ -34,8 +34,9 @@ LEFT_OUT = {
 def summarize(job: Job, finished: bool) -> None:
     """Raises CrawlError, with the cause, if the crawl has not one fetched page."""
     counts, tally = job.crawl.entry().counts, run_tally(job)
-    if finished and not any(counts.get(status) for status in SUCCESSFUL):
-        causes = [*_pauses(job), *_first_failures(job)] or ["It has no URL. Give it a seed."]
+    if not any(counts.get(status) for status in SUCCESSFUL):
+        otherwise = "It has no URL. Give it a seed." if finished else "It was stopped. Run it again to carry on."
+        causes = [*_pauses(job), *_first_failures(job)] or [otherwise]
         raise CrawlError("\n  ".join([f'The crawl "{job.crawl.name}" has not one fetched page.', *causes]))
     took = spoken(job.now() - job.run.started)
     if tally:

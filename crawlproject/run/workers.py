@@ -23,6 +23,11 @@ def is_helper() -> bool:
     return _VARIABLE in os.environ
 
 
+def parents_crawl() -> str | None:
+    """In a helper: the name of the crawl, so that it need not read the seeds."""
+    return os.environ.get(_VARIABLE)
+
+
 class Crew:
     """A helper stops when its stdin closes, so it never outlives its parent, however that ends."""
 
@@ -34,11 +39,12 @@ class Crew:
         crawler.signals.connect(self._await_helpers, scheduler.stored)
 
     def _hire(self) -> None:
-        count = frontier_of(self._crawler).job.options.workers - 1
+        job = frontier_of(self._crawler).job
+        count = job.options.workers - 1
         # They inherit this, so that a Ctrl-C while they start up reaches them only through us.
         handler = signal.signal(signal.SIGINT, signal.SIG_IGN) if count else None
         for _ in range(count):
-            command, environment = [sys.executable, *sys.orig_argv[1:]], {**os.environ, _VARIABLE: "1"}
+            command, environment = [sys.executable, *sys.orig_argv[1:]], {**os.environ, _VARIABLE: job.crawl.name}
             self._helpers.append(subprocess.Popen(command, stdin=subprocess.PIPE, env=environment))
         if count:
             signal.signal(signal.SIGINT, handler)

@@ -86,6 +86,11 @@ class Hosts:
         query = {"$or": [{f"counts.{state}": {"$gt": 0}} for state in states]}
         return [doc["_id"] for doc in self.collection.find(query, {"_id": True}, sort=[("_id", 1)])]
 
+    def names_fetched_from(self, cutoff: float) -> list[str]:
+        """Those that may have known pages due."""
+        query = {"spent": {"$gt": 0}, "due": {"$lte": cutoff}}
+        return [doc["_id"] for doc in self.collection.find(query, {"_id": True})]
+
     def names_due(self, cutoff: float, horizon: float) -> list[str]:
         query = {"due": {"$lte": cutoff}, **_free_by(horizon)}
         return [doc["_id"] for doc in self.collection.find(query, {"_id": True})]

@@ -22,6 +22,7 @@ class Segment:
     started: float | None = None
     finished: float | None = None  # its latest commit
     tally: dict[str, int] = field(default_factory=dict)  # requested URLs, by the status that they ended in
+    earlier: dict[str, int] = field(default_factory=dict)  # the part of `tally` that is not the last run's
 
 
 def _segment(doc: Doc) -> Segment:
@@ -57,14 +58,12 @@ class Segments:
         self._collection.update_one(self._key(name), {"$set": {"generated": size}})
 
     def start(self, name: str, run: str, now: float) -> None:
-        self._collection.update_one(self._key(name), {"$set": {"run": run}, "$min": {"started": now}})
+        change = {"run": {"$literal": run}, "earlier": "$tally", "started": {"$min": ["$started", now]}}
+        self._collection.update_one({**self._key(name), "run": {"$ne": run}}, [{"$set": change}])
 
     def add(self, name: str, tally: Mapping[str, int], now: float) -> None:
         increments = {f"tally.{status}": number for status, number in tally.items()}
         self._collection.update_one(self._key(name), {"$inc": increments, "$max": {"finished": now}})
-
-    def remove(self, name: str) -> None:
-        self._collection.delete_one(self._key(name))
 
     def _key(self, name: str) -> Doc:
         return {"_id": f"{self._crawl} {name}"}

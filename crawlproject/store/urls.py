@@ -174,6 +174,14 @@ class Urls:
         change = {"$set": {"due": now, "version": secrets.randbits(62)}}
         self.collection.update_many({"state": {"$in": list(states)}, "due": {"$gt": now}}, change)
 
+    def count_due(self, hosts: Sequence[str], cutoff: float) -> int:
+        """Rows that have had a turn before, and are due for another."""
+        query = {"state": {"$in": _REVISITED}, "due": {"$lte": cutoff}}
+        batches = (hosts[start : start + _BATCH] for start in range(0, len(hosts), _BATCH))
+        return sum(
+            self.collection.count_documents({"host": {"$in": names}, **query}, hint="queue") for names in batches
+        )
+
     def count_states(self, host: str) -> dict[str, int]:
         steps: list[Doc] = [{"$match": self._of(host)}, {"$group": {"_id": "$state", "rows": {"$sum": 1}}}]
         return {doc["_id"]: doc["rows"] for doc in self.collection.aggregate(steps, hint="queue")}

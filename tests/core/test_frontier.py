@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from fixtures.witness import page, redirect
+from fixtures.witness import page, redirect, sitemap, text
 
 
 def weave(sites, chance):
@@ -63,3 +63,19 @@ def test_concurrency_is_a_limit_across_hosts(product, new_site):
     times = sorted(hit.at for site in sites for hit in site.hits if hit.target.startswith("/p/"))
     assert len(times) == 15
     assert all(third - first >= 0.099 for first, third in zip(times, times[2:], strict=False))
+
+
+def test_max_pages_counts_only_what_is_requested(product, site):
+    site["/robots.txt"] = text("User-agent: *\nDisallow: /no\n")
+    site["/"] = page(*(f"/no/{number}" for number in range(30)))
+    site["/sitemap.xml"] = sitemap(*map(site.url, site.leaves(*(f"/listed/{number}" for number in range(9)))))
+    product.crawl(site.url(), max_pages=5)
+    assert len(site.pages()) == 5
+
+
+def test_a_segment_that_is_fetched_again_is_found_done(product, site):
+    site.tree(4)
+    product.command("inject", site.url())
+    segment = product.command("generate").strip()
+    said = [product.crawl(segment=segment).err for _ in range(2)]
+    assert ["1 URL requested" in said[0], "Nothing is due" in said[1], site.pages()] == [True, True, ["/"]]
