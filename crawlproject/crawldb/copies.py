@@ -2,68 +2,129 @@
 
 from __future__ import annotations
 
-from functools import cache
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
+from itertools import islice
 
-from crawlproject.crawldb.ledger import Ledger
-from crawlproject.model import UrlRow
+from crawlproject.crawldb.ledger import DEMOTED, Ledger
+from crawlproject.extract.parser import Parser
+from crawlproject.model import Page, UrlRow
 from crawlproject.policy.duplicates import elect, mostly_agree
 from crawlproject.policy.lifecycle import apply_original, competes
 from crawlproject.policy.urls import key_of
+from crawlproject.store.crawls import Crawl
+
+_MARKS_AT_ONCE = 10_000
+_CLAIMANTS = 100  # a site may call its home page canonical everywhere. The rest are asked at their next visit
 
 
-def settle_copies(ledger: Ledger, rows: list[UrlRow]) -> None:
-    """Hold an election among these rows and the stored ones that they bear on.
+def settle_copies(ledger: Ledger, rows: Iterable[UrlRow], pages: Mapping[str, Page] | None = None) -> None:
+    """Hold an election among these rows and the stored ones that they bear on. `pages` are parses in hand, by key.
 
     An original's copies are read only when it loses its place, so a page with a million copies costs no more than any.
     """
-    urls, arrived = ledger.crawl.urls, {row.key for row in rows}
-    candidates = {row.key: row for row in rows if competes(row)}
+    urls = ledger.crawl.urls
+    candidates: dict[str, UrlRow] = {}
+    renewed = []
     for row in rows:
         before = ledger.before.get(row.key)
-        if before and _is_original(before) and (before.digest != row.digest or not competes(row)):
-            candidates |= _copies(ledger, before)
-    if not candidates:
-        return
-
-    @cache
-    def text_of(key: str) -> str:
-        page = ledger.crawl.pages.get(key)
-        return page.text if page else ""
-
+        if competes(row):
+            candidates[row.key] = row
+        if _standing(before) != _standing(row):
+            renewed.append(row.url)
+            if before and competes(before):
+                candidates |= _dependants(ledger, before, row)
+    if renewed:
+        candidates |= _competing(ledger, islice(urls.originals_like(renewed), _CLAIMANTS + 2 * len(renewed)))
+    agree, asked = _Comparison(ledger, pages or {}).agree, set[str]()
     while candidates:
         named = {key_of(row.canonical) for row in candidates.values() if row.canonical}
         ledger.load(named)
-        candidates |= {key: ledger.rows[key] for key in named if key in ledger.rows and competes(ledger.rows[key])}
-        marks = {
-            mark
-            for row in candidates.values()
-            for mark in (row.digest, row.url if row.key in arrived else None)
-            if mark
-        }
-        candidates |= {row.key: row for row in map(ledger.adopt, urls.originals_like(marks)) if competes(row)}
-        originals = elect(candidates.values(), lambda one, other: mostly_agree(text_of(one.key), text_of(other.key)))
+        candidates |= _competing(ledger, (ledger.rows[key] for key in named if key in ledger.rows))
+        if digests := {row.digest or "" for row in candidates.values()} - asked:
+            asked |= digests
+            candidates |= _competing(ledger, urls.originals_like(digests))
+        if any(key_of(row.canonical) not in named for row in candidates.values() if row.canonical):
+            continue
+        originals = elect(candidates.values(), agree)
         followers: dict[str, UrlRow] = {}
         for key, row in candidates.items():
             before = ledger.before.get(key)
-            if before and _is_original(before) and row.duplicate_of is None and originals[key] is not row:
+            if before and originals[key] is not row and _is_original(before) and row.duplicate_of is None:
                 followers |= _copies(ledger, before)
+                ledger.stages.setdefault(key, DEMOTED)
             apply_original(row, originals[key])
         if followers.keys() <= candidates.keys():
             return
         candidates |= followers
 
 
+def rival_originals(crawl: Crawl, digests: Collection[str]) -> list[str]:
+    """The keys of originals that share a digest, as happens when two workers elect at the same moment."""
+    rows = [row for row in crawl.urls.originals_like(digests) if competes(row)]
+    counts = Counter(row.digest for row in rows)
+    return [row.key for row in rows if counts[row.digest] > 1]
+
+
+def _standing(row: UrlRow | None) -> tuple[str | None, str | None] | None:
+    return (row.digest, row.canonical) if row and competes(row) else None
+
+
 def _is_original(row: UrlRow) -> bool:
     return competes(row) and row.duplicate_of is None
 
 
+def _competing(ledger: Ledger, rows: Iterable[UrlRow]) -> dict[str, UrlRow]:
+    return {row.key: row for row in map(ledger.adopt, rows) if competes(row)}
+
+
+def _dependants(ledger: Ledger, before: UrlRow, row: UrlRow) -> dict[str, UrlRow]:
+    """The copies whose place rested on what the row used to be."""
+    if before.duplicate_of is not None:
+        return _competing(ledger, ledger.crawl.urls.copies_of(before.duplicate_of, [before.url]))
+    copies = _copies(ledger, before)
+    if competes(row) and row.digest != before.digest and row.fetched_at != before.fetched_at:
+        for copy in copies.values():  # they have most likely changed with it, and one is about to be a document
+            if copy.key not in ledger.stages:
+                copy.due = min(copy.due, copy.fetched_at or 0.0)
+    return copies
+
+
 def _copies(ledger: Ledger, original: UrlRow) -> dict[str, UrlRow]:
-    """Those with its content, those that name it or one of these as canonical, and so on."""
-    found: dict[str, UrlRow] = {}
-    marks = {original.digest or "", original.url}
-    asked: set[str] = set()
-    while marks := set(list(marks - asked)[:10_000]):
-        asked |= marks
-        found |= {row.key: row for row in map(ledger.adopt, ledger.crawl.urls.copies_of(original.url, marks))}
-        marks = {mark for row in found.values() for mark in (row.digest or "", row.url)}
-    return {key: row for key, row in found.items() if competes(row)}
+    """Those with its content, and those that name it or one of these as canonical."""
+    urls = ledger.crawl.urls
+    found = list(urls.copies_of(original.url, [original.digest or "", original.url]))
+    named = [row.url for row in found if row.canonical is None]
+    for start in range(0, len(named), _MARKS_AT_ONCE):
+        found += urls.copies_of(original.url, named[start : start + _MARKS_AT_ONCE])
+    return _competing(ledger, found)
+
+
+class _Comparison:
+    def __init__(self, ledger: Ledger, pages: Mapping[str, Page]) -> None:
+        self._ledger = ledger
+        self._pages = pages
+        self._content = lru_cache(8)(self._read)
+        self._verdicts: dict[str, bool] = {}
+
+    def agree(self, row: UrlRow, named: UrlRow) -> bool:
+        before, named_before = (self._ledger.before.get(each.key) for each in (row, named))
+        unchanged = _standing(before) == _standing(row) and _standing(named_before) == _standing(named)
+        if unchanged and before and before.duplicate_of == named.url:
+            return True
+        if row.key not in self._verdicts:
+            self._verdicts[row.key] = mostly_agree(self._content(row.key), self._content(named.key))
+        return self._verdicts[row.key]
+
+    def _read(self, key: str) -> str:
+        """The stored text has its menus, which would make any two short pages agree, so HTML is parsed again."""
+        if page := self._pages.get(key):
+            return page.content
+        row, stored = self._ledger.rows[key], self._ledger.crawl.pages.get(key)
+        if stored is None or "html" not in (row.content_type or ""):
+            return stored.text if stored else ""
+        try:
+            return Parser("").parse(row, stored.capture, stored.dom).content
+        except Exception:  # it was read by a parser of the user's; both pages are kept
+            return ""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from operator import attrgetter
 
 from crawlproject.model import Status, UrlRow
@@ -12,8 +12,9 @@ from crawlproject.policy.lifecycle import apply_revision
 from crawlproject.store.crawls import Crawl
 from crawlproject.store.hosts import HostChange
 
-#: The wave of a fetched URL's own row, which is written after all that depends on it.
-LAST = -1
+# Rows are written after all that follows from them, so that a commit that is cut short is completed by its repeat.
+DEMOTED = -1  # an original that has become a copy, after its own copies
+LAST = -2  # a fetched URL's own row
 
 _VALUES = attrgetter(*(entry.name for entry in fields(UrlRow)))
 
@@ -25,7 +26,8 @@ class Ledger:
         self.crawl = crawl
         self.rows: dict[str, UrlRow] = {}
         self.before: dict[str, UrlRow] = {}  # absent for new rows
-        self.waves: dict[str, int] = {}  # higher waves are written first; the default is 0
+        self.waves: dict[str, int] = {}  # how far a new depth had spread when it reached the row; highest first
+        self.stages: dict[str, int] = {}  # DEMOTED or LAST
         self.hosts: defaultdict[str, HostChange] = defaultdict(HostChange)
         self.written: list[UrlRow] = []
         self._absent: set[str] = set()
@@ -62,15 +64,26 @@ class Ledger:
         """False if someone else changed one of the rows first. The waves after that one are then not written."""
         waves: defaultdict[int, list[UrlRow]] = defaultdict(list)
         for row in rows:
-            waves[self.waves.get(row.key, 0)].append(row)
+            waves[self.stages.get(row.key) or self.waves.get(row.key, 0)].append(row)
+            if row.key in self.stages and row.key in self.waves:
+                waves[self.waves[row.key]].append(self._moved(row))
         for wave in sorted(waves, reverse=True):
             lost = self.crawl.urls.write([(self.before.get(row.key), row) for row in waves[wave]])
             for row in waves[wave]:
-                if row.key not in lost:
+                if row.key in lost:
+                    continue
+                if row is not self.rows[row.key]:
+                    self.before[row.key] = row
+                else:
                     self._account(row, due_floor)
             if lost:
                 return False
         return True
+
+    def _moved(self, row: UrlRow) -> UrlRow:
+        """A late row's new place in the graph goes ahead of it, since a repeat may not come that way again."""
+        place = {name: getattr(row, name) for name in ("depth", "referrer", "via", "role", "method", "base")}
+        return replace(self.before[row.key], **place)
 
     def _account(self, row: UrlRow, due_floor: float) -> None:
         self.written.append(row)

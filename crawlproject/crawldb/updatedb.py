@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
+import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 from crawlproject import limits
-from crawlproject.crawldb.copies import settle_copies
+from crawlproject.crawldb.copies import rival_originals, settle_copies
 from crawlproject.crawldb.ledger import LAST, Ledger
-from crawlproject.crawldb.links import LinkMemory, LinkUpdate
+from crawlproject.crawldb.links import LinkUpdate
+from crawlproject.crawldb.memory import Credit, LinkMemory
 from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.redirects import may_follow
+from crawlproject.crawldb.trapping import TrapWatch
 from crawlproject.crawldb.writer import Writer
-from crawlproject.model import Link, Outcome, Status, UrlRow
+from crawlproject.model import Link, Outcome, Role, Status, UrlRow
 from crawlproject.policy.lifecycle import apply_outcome
-from crawlproject.policy.traps import TrapDetector
-from crawlproject.policy.urls import key_of
 from crawlproject.store.pages import PageWrite
 
-_COOKIE_HOPS = 6  # how long to go round a redirect loop that sets cookies, which may be a gate
+_CENSUS_SECONDS = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +35,16 @@ class Listing:
 @dataclass(slots=True)
 class Committed:
     woken: set[str] = field(default_factory=set)  # hosts that gained due URLs
-    traps: dict[str, set[str]] = field(default_factory=dict)  # by host: the families just left
+    traps: dict[str, set[str]] = field(default_factory=dict)  # by host, where it has changed: all the families left
+
+
+@dataclass(slots=True)
+class _Progress:
+    """What lasts from one attempt at a commit to the next."""
+
+    known: dict[str, set[str]] = field(default_factory=dict)  # by stored row: what its previous response linked to
+    credits: dict[str, Credit | None] = field(default_factory=dict)  # by row: taken out of the memory for it
+    credited: bool = False
 
 
 class Updater:
@@ -42,109 +53,108 @@ class Updater:
         self._crawl = writer.crawl
         self._policies = policies
         self._memory = LinkMemory()
-        self._traps = TrapDetector()
+        self._traps = TrapWatch(writer, policies.rules)
+        self._progress = _Progress()
+        self._alone, self._counted = True, -_CENSUS_SECONDS
 
     def commit(
         self, outcomes: Sequence[Outcome], listings: Sequence[Listing], segment: str | None, cutoff: float
     ) -> Committed:
-        """Safe to repeat with the same arguments after a failure."""
-        ledgers = self._writer.commit(partial(self._update, outcomes, listings, segment, {}), cutoff)
-        self._memory.learn(ledgers[-1].rows.values())
-        self._memory.write_credits(self._crawl.urls)
+        """After a failure, call it again with the same arguments."""
+        ledgers = self._writer.commit(partial(self._update, outcomes, listings, segment), cutoff)
+        rows = ledgers[-1].rows
+        self._memory.learn(rows.values())
+        # Only now, or a crash could leave a document with no text.
+        gone = [outcome.row.key for outcome in outcomes if outcome.status is Status.GONE and outcome.row.fetched_at]
+        self._crawl.pages.write([], deleted=[key for key in gone if key in rows and rows[key].status is Status.GONE])
         requested = {outcome.row.key for outcome in outcomes if outcome.requested}
-        done = {row.key: row.status.value for ledger in ledgers for row in ledger.written if row.key in requested}
+        done = {row.key: row for ledger in ledgers for row in ledger.written if row.key in requested}
         if done and segment:
-            self._crawl.segments.add(segment, Counter(done.values()), self._crawl.store.now())
-        changes = [item for ledger in ledgers for item in ledger.hosts.items()]
-        return Committed(
-            woken={name for name, change in changes if change.due <= cutoff},
-            traps={name: change.traps for name, change in changes if change.traps},
-        )
+            self._crawl.segments.add(
+                segment, Counter(row.status.value for row in done.values()), self._crawl.store.now()
+            )
+        self._settle_rivals({row.digest or "" for row in done.values() if row.comparable and row.document})
+        traps = self._traps.conclude(ledgers, cutoff)
+        self._memory.write_credits(self._crawl.urls)
+        self._progress = _Progress()
+        woken = {name for ledger in ledgers for name, change in ledger.hosts.items() if change.due <= cutoff}
+        return Committed(woken, traps)
 
     def finish(self) -> None:
         """Write what has been let add up."""
         self._memory.write_credits(self._crawl.urls, now=True)
 
     def _update(
-        self,
-        outcomes: Sequence[Outcome],
-        listings: Sequence[Listing],
-        segment: str | None,
-        stored: dict[str, set[str]],
-        ledger: Ledger,
+        self, outcomes: Sequence[Outcome], listings: Sequence[Listing], segment: str | None, ledger: Ledger
     ) -> None:
-        """`stored` lasts from one attempt to the next. See `_store_responses`."""
         ledger.load(outcome.row.key for outcome in outcomes)
         turns = [(row, outcome) for outcome in outcomes if (row := ledger.rows.get(outcome.row.key))]
-        # A row that has been fetched since its turn began was done by an earlier attempt, or by the host's next owner.
-        current = [(row, outcome) for row, outcome in turns if row.fetched_at == outcome.row.fetched_at]
-        fresh = [(row, outcome) for row, outcome in current if row.key not in stored]
-        stored |= self._store_responses(fresh)
-        links = LinkUpdate(ledger, self._policies, self._memory, self._writer.run_started)
+        current = [(row, outcome) for row, outcome in turns if self._is_current(row, outcome, ledger)]
+        self._store_responses([(row, outcome) for row, outcome in current if row.key not in self._progress.known])
+        for row, _ in current:
+            ledger.stages[row.key] = LAST
+            self._add_credit(row)
+        links = LinkUpdate(ledger, self._policies, self._memory, crediting=not self._progress.credited)
+        self._progress.credited = True
         for row, outcome in current:
-            ledger.waves[row.key] = LAST
             apply_outcome(row, outcome, self._policies.timing)
             row.segment = segment if outcome.requested else row.segment
-            if outcome.links and (not row.redirect_to or self._may_follow(row, ledger)):
-                links.offer(row, outcome.links, self._scores(row, outcome.links, stored[row.key]))
+            if outcome.links and (not row.redirect_to or may_follow(row, ledger, self._writer.run_started)):
+                links.offer(row, outcome.links, self._scores(row, outcome.links))
         for listing in listings:
             links.offer(UrlRow("", listing.sitemap), listing.links)
         links.settle()
-        for row, outcome in fresh:
-            if family := self._family_ended_by(outcome, links.discoveries.get(row.key, [])):
-                ledger.hosts[row.host].traps.add(family)
-        settle_copies(ledger, [row for row, _ in turns])
+        pages = {row.key: outcome.page for row, outcome in current if outcome.page and outcome.capture}
+        settle_copies(ledger, [*(row for row, _ in turns), *links.rejudged], pages)
+        self._traps.watch(ledger, current, links.found)
 
-    def _family_ended_by(self, outcome: Outcome, new_links: list[str]) -> str | None:
-        row, page = outcome.row, outcome.page
-        if page is None or row.digest is not None or not self._policies.rules.may_be_trap(row):
-            return None
-        return self._traps.observe(row.url, f"{page.title}\n{page.content}", new_links) if page.content else None
+    def _is_current(self, row: UrlRow, outcome: Outcome, ledger: Ledger) -> bool:
+        """Not if the row has had a turn since this one began: an earlier attempt's, or its next owner's."""
+        if self._traps.is_pardoned(row, outcome):
+            ledger.hosts[row.host].due = 0.0
+            return False
+        return (row.fetched_at, row.failures) == (outcome.row.fetched_at, outcome.row.failures)
 
-    def _store_responses(self, turns: list[tuple[UrlRow, Outcome]]) -> dict[str, set[str]]:
-        """Gives, for each row, the URLs that its previous response linked to."""
+    def _add_credit(self, row: UrlRow) -> None:
+        """The row is being written anyway."""
+        credits = self._progress.credits
+        if row.key not in credits:
+            credits[row.key] = self._memory.credits.pop(row.url, None) if row.request is None else None
+        if credit := credits[row.key]:
+            row.score += credit.score
+            row.inlinks = [*(row.inlinks or ()), *credit.inlinks][: limits.INLINKS_PER_URL] or None
+
+    def _store_responses(self, turns: list[tuple[UrlRow, Outcome]]) -> None:
+        if self._policies.plugins.normalizers:  # so that the stored links name rows
+            for _, outcome in turns:
+                outcome.links = [link._replace(url=self._policies.final_form(link.url)) for link in outcome.links]
         captured = [(row, outcome, outcome.capture) for row, outcome in turns if outcome.capture]
         replaced = {row.key for row, _, _ in captured if row.fetched_at is not None}
         stored = self._crawl.pages.links_of(replaced) if replaced else ()
-        known_links = {key: {link.url for link in links} for key, links in stored}
-        self._crawl.pages.write(
-            [
-                PageWrite(row.key, outcome.at, capture, outcome.page, outcome.links, first=row.key not in known_links)
-                for row, outcome, capture in captured
-            ],
-            deleted=[row.key for row, outcome in turns if outcome.status is Status.GONE and row.fetched_at is not None],
-        )
-        return {row.key: known_links.get(row.key, set()) for row, _ in turns}
+        known = {key: {link.url for link in links} for key, links in stored}
+        self._crawl.pages.write([
+            PageWrite(row.key, outcome.at, capture, outcome.page, outcome.links, first=row.key not in known)
+            for row, outcome, capture in captured
+        ])  # fmt: skip
+        self._progress.known |= {row.key: known.get(row.key, set()) for row, _ in turns}
 
-    def _scores(self, row: UrlRow, links: list[Link], known: set[str]) -> Sequence[float | None]:
-        """A link passes score on once, or scores would grow with every recrawl."""
-        urls = [link.url for link in links]
-        shares = [row.score] if row.redirect_to else self._policies.plugins.scoring.share(row.score, row.url, urls)
-        if known:
-            return [None if url in known else share for url, share in zip(urls, shares, strict=True)]
+    def _scores(self, row: UrlRow, links: list[Link]) -> Sequence[float | None]:
+        """Images and styles get no share. A link passes score on once, or scores would grow with every recrawl."""
+        asset = Role.ASSET
+        urls = [link[0] for link in links if link[3] is not asset]
+        shares = [row.score] * len(urls)
+        if urls and not row.redirect_to:
+            shares = self._policies.plugins.scoring.share(row.score, row.url, urls)
+        if len(urls) < len(links):
+            remaining = iter(shares)
+            shares = [0.0 if link[3] is asset else next(remaining) for link in links]
+        if known := self._progress.known[row.key]:
+            return [None if link[0] in known else share for link, share in zip(links, shares, strict=True)]
         return shares
 
-    def _may_follow(self, row: UrlRow, ledger: Ledger) -> bool:
-        """Fail a redirect that ends a chain too long, or that closes a loop."""
-        loop = self._loop_through(row, ledger)
-        if loop and row.hops < _COOKIE_HOPS and any(member.sets_cookie for member in loop):
-            loop[0].hops, loop[0].due, loop[0].status = row.hops + 1, 0.0, Status.UNFETCHED
-        elif loop or row.hops >= limits.REDIRECT_HOPS:
-            row.status, row.reason = Status.FAILED, "redirects"
-            row.rule = "the redirects go round in a loop" if loop else f"more than {limits.REDIRECT_HOPS} redirects"
-            return False
-        return True
-
-    def _loop_through(self, start: UrlRow, ledger: Ledger) -> list[UrlRow]:
-        """The rows by which this run's redirects lead from `start` back to it, ending with it."""
-        chain: list[UrlRow] = []
-        row: UrlRow | None = start
-        while row and row.redirect_to and (row.fetched_at or 0) >= self._writer.run_started:
-            if row is not start and row.status is not Status.REDIRECTED:
-                break
-            if (row := ledger.get(key_of(row.redirect_to))) is None or len(chain) > limits.REDIRECT_HOPS:
-                break
-            chain.append(row)
-            if row is start:
-                return chain
-        return []
+    def _settle_rivals(self, digests: set[str]) -> None:
+        """Each worker looks after it has written, so of two that stored one content, at least one sees both."""
+        if digests and time.monotonic() - self._counted >= _CENSUS_SECONDS:
+            self._alone, self._counted = len(self._crawl.workers.census()[0]) < 2, time.monotonic()
+        if digests and not self._alone and (keys := rival_originals(self._crawl, digests)):
+            self._writer.commit(lambda ledger: settle_copies(ledger, filter(None, map(ledger.get, keys))))

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import json
-from collections import defaultdict
 from collections.abc import Callable, Collection
 
 from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 
 from crawlproject.model import Page, UrlRow
+from crawlproject.policy.words import words_of
 
 _AGREEMENT = 0.8
+_OWN_TRIPLES = 20  # two texts that each have more than this to themselves are two pages in one template
+_SAMPLES = 8
+_SAMPLE_LENGTH = 24
 
 
 def digest_of(page: Page | None, body: bytes) -> str:
-    """A hash of what a reader sees, menus and footers aside. What has no text is known by its bytes."""
-    if page is None or not page.readable:
+    """A hash of what a reader sees, menus and footers aside. A file with no text is known by its bytes."""
+    if page is None or not page.readable or not (page.text or "html" in page.content_type):
         return xxh3_128_hexdigest(body)
     return xxh3_128_hexdigest(f"{page.title}\n{page.content or page.text}".encode(errors="replace"))
 
@@ -28,32 +31,43 @@ def extras_of(page: Page) -> str | None:
 
 
 def mostly_agree(one: str, other: str) -> bool:
-    if min(len(one), len(other)) < _AGREEMENT * max(len(one), len(other)):
+    """Is one text the other with little added?"""
+    if min(len(one), len(other)) < _AGREEMENT * max(len(one), len(other)) or not _shares_samples(one, other):
         return False
     ours, theirs = _triples(one), _triples(other)
-    return len(ours & theirs) >= _AGREEMENT * len(ours | theirs) > 0
+    shared = len(ours & theirs)
+    apart = min(len(ours), len(theirs)) - shared
+    return shared >= _AGREEMENT * len(ours | theirs) > 0 and apart <= max(_OWN_TRIPLES, shared // 100)
+
+
+def _shares_samples(one: str, other: str) -> bool:
+    """A quick no, for sites that call one page canonical everywhere."""
+    step = len(one) // _SAMPLES
+    return step < 10 * _SAMPLE_LENGTH or any(
+        one[start : start + _SAMPLE_LENGTH] in other for start in range(step, len(one) - step, step)
+    )
 
 
 def _triples(text: str) -> set[int]:
-    words = text.split()
+    """Pairs of ideographs fall differently after an insertion, but only as far as the next punctuation mark."""
+    words = words_of(text)
     return set(map(hash, zip(words, words[1:], words[2:], strict=False)))
 
 
 def elect(rows: Collection[UrlRow], agree: Callable[[UrlRow, UrlRow], bool]) -> dict[str, UrlRow]:
-    """For each row's key, its original, which may be the row itself. An original is never a copy."""
+    """For each row's key, its original, which may be the row itself. An original is never a copy.
+
+    A row gives way to the one that it names as canonical, if they agree and that one names no other. Of the rest,
+    the shortest URL stands for each digest. So the documents do not depend on the order in which pages arrive.
+    """
     by_url = {row.url: row for row in rows}
-    groups: defaultdict[str | None, list[UrlRow]] = defaultdict(list)
-    for row in rows:
-        groups[row.digest].append(row)
-
-    def precedence(row: UrlRow) -> tuple[bool, int, str]:
+    digests: dict[str, str | None] = {}
+    originals: dict[str | None, UrlRow] = {}
+    for row in sorted(rows, key=lambda row: (len(row.url), row.url, row.key)):
         named = by_url.get(row.canonical or "")
-        return named is not None and named.digest == row.digest, len(row.url), row.url
-
-    originals = {digest: min(group, key=precedence) for digest, group in groups.items()}
-    leaders = dict(originals)
-    for digest, row in sorted(originals.items(), key=lambda item: precedence(item[1]), reverse=True):
-        named = by_url.get(row.canonical or "")
-        if named is not None and (leader := leaders[named.digest]).digest != digest and agree(row, leader):
-            leaders.update({other: leader for other, current in leaders.items() if current is row})
-    return {row.key: leaders[row.digest] for row in rows}
+        if named and named.canonical is None and (named.digest == row.digest or agree(row, named)):
+            digests[row.key] = named.digest
+        else:
+            digests[row.key] = row.digest
+            originals.setdefault(row.digest, row)
+    return {key: originals[digest] for key, digest in digests.items()}

@@ -21,7 +21,7 @@ def apply_verdict(row: UrlRow, rejection: Rejection | None) -> None:
     """Skip the row, or let it back in. It keeps what it had, so that wider rules restore it with no request."""
     if rejection is not None:
         if row.status is not Status.SKIPPED:
-            row.held = row.status if row.status in SUCCESSFUL or row.status is Status.REDIRECTED else None
+            row.held = _status_to_hold(row)
         row.status, row.reason, row.rule = Status.SKIPPED, rejection.reason.value, rejection.rule
         row.reserved = row.duplicate_of = None
     elif row.status is Status.SKIPPED:
@@ -29,6 +29,12 @@ def apply_verdict(row: UrlRow, rejection: Rejection | None) -> None:
         row.reason = row.rule = row.held = None
         if row.status is Status.UNFETCHED:
             row.due = 0.0
+
+
+def _status_to_hold(row: UrlRow) -> Status | None:
+    if row.status in (Status.RETRY, Status.FAILED):
+        return Status.FETCHED if _stands(row) else None  # its document outlasts the outage, and its turn stays near
+    return row.status if row.status in SUCCESSFUL or row.status in (Status.REDIRECTED, Status.GONE) else None
 
 
 def apply_outcome(row: UrlRow, outcome: Outcome, timing: Timing) -> None:
@@ -39,10 +45,11 @@ def apply_outcome(row: UrlRow, outcome: Outcome, timing: Timing) -> None:
             row.content_type = outcome.content_type
     if outcome.status is Status.SKIPPED:
         if row.status is not Status.SKIPPED:
-            row.held = row.status if row.status in SUCCESSFUL and not outcome.requested else None
+            row.held = None if outcome.requested else _status_to_hold(row)
         row.duplicate_of = None
     row.status, row.reason, row.rule = outcome.status, outcome.reason, outcome.rule
-    row.redirect_to, row.sets_cookie = outcome.redirect_to, outcome.sets_cookie
+    if outcome.requested or outcome.status is not Status.SKIPPED:
+        row.redirect_to, row.sets_cookie = outcome.redirect_to, outcome.sets_cookie
     row.failures = row.failures + 1 if outcome.status in (Status.RETRY, Status.FAILED) else 0
     row.due = outcome.at + _settle(row, outcome, timing)
 
@@ -85,6 +92,7 @@ def apply_content(row: UrlRow, capture: Capture, page: Page | None) -> bool:
     row.etag, row.last_modified = (_validator(capture.header(name)) for name in ("etag", "last-modified"))
     row.readable = page is not None and page.readable and not page.noindex
     row.comparable = page is not None and row.readable and bool(page.content)
+    row.rendered = page is not None and page.rendered
     row.extras = extras_of(page) if page else None
     row.canonical = page.canonical if page and row.comparable and page.canonical != row.url else None
     if page is not None:
@@ -100,7 +108,7 @@ def _validator(value: str | None) -> str | None:
 
 def _forget_content(row: UrlRow) -> None:
     row.digest = row.extras = row.etag = row.last_modified = row.canonical = row.duplicate_of = None
-    row.readable = row.comparable = False
+    row.readable = row.comparable = row.rendered = False
 
 
 def competes(row: UrlRow) -> bool:
@@ -130,9 +138,10 @@ def apply_revision(row: UrlRow, before: UrlRow | None, now: float, run_started: 
     row.document = row.readable and row.duplicate_of is None and _stands(row)
     had = before is not None and before.document
     edited = had and row.document and before is not None and before.digest != row.digest
-    if had == row.document and not edited and not (had and before is not None and before.extras != row.extras):
+    touched = had and before is not None and (before.extras, before.metadata) != (row.extras, row.metadata)
+    if had == row.document and not edited and not touched:
         return
-    earlier = row.change if row.revised is not None and row.revised >= run_started else None
+    earlier = before.change if before is not None and (before.revised or 0.0) >= run_started else None
     row.revised = now
     if not row.document:
         row.change = None if earlier is Change.NEW else Change.GONE

@@ -4,50 +4,84 @@ from __future__ import annotations
 
 import re
 from collections import Counter, OrderedDict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import repeat
 
-from crawlproject.model import UrlRow
-from crawlproject.policy.urls import host_of, path_of, target_of
+from xxhash import xxh3_64_intdigest
+
+from crawlproject.model import Outcome, Role, Status, UrlRow
+from crawlproject.policy.families import clans_of, family_of
+from crawlproject.policy.novelty import Novelty
+from crawlproject.policy.urls import path_of, target_of
+
+__all__ = ["Finding", "TrapDetector", "family_left", "family_of", "probed_family", "repeats_segments"]
 
 BARREN_RUN = 50  # barren pages in a row that end a family
-_FEW_TRIPLES = 3  # no more than this many unseen word triples is "almost none"
-_SUSPECT_RUN = 10  # a link into a family that has been dry this long is no discovery
+CLAN_RUN = 100  # barren pages in a row, each with new links, that end a wider one
+PROBE_SHARE = 10  # of the URLs in a left family that real pages link to, one in this many is still requested
+_DRY_RUN = 10  # a link into a family that has given no text for this long is no discovery
 _LONGEST_REST = 31  # a fertile family has one page in 32 read, since reading costs as much as parsing
-_WORDS_READ = 20_000
-_TRIPLES_KEPT = 150_000
+_FEW_PAGES = 4  # a family no larger is read at the pace of its host
 _FAMILIES_KEPT = 20_000
-
-_DIGITS = re.compile(r"(?<!%)(?<!%[0-9A-F])\d+")  # but not those of an escape, which spell a letter
+_DATA_READ = 20_000
+_LOADED = (Role.SCRIPT, Role.ASSET)
 _FIGURE = re.compile(r"\d+")
-
-
-def family_of(url: str) -> str:
-    """The host and the path with its digits masked, with or without a query."""
-    path, mark, _ = target_of(url).partition("?")
-    return host_of(url) + _DIGITS.sub("#", path)[:300] + mark
 
 
 def family_left(row: UrlRow, traps: Collection[str]) -> str | None:
     """The family, among those that its host has left, for whose sake the URL is not to be requested."""
-    return family if (family := family_of(row.url)) in traps else None
+    if row.role in _LOADED:
+        return None
+    family = family_of(row.url)
+    for clan, hops in clans_of(family) if row.barren_hops else ():
+        if row.barren_hops >= hops and clan in traps:
+            return clan
+    name = _name_for(row, family)
+    return name if name in traps and not _is_probe(row) else None
+
+
+def probed_family(row: UrlRow, traps: Collection[str]) -> str | None:
+    """The left family that is to be taken up again if this page has something new."""
+    return name if _is_probe(row) and (name := _name_for(row, family_of(row.url))) in traps else None
+
+
+def _name_for(row: UrlRow, family: str) -> str:
+    """URLs found on real pages are judged apart from those that a trap makes, so that they are not lost with it."""
+    return family if row.barren_hops else f"{family} (empty pages)"
+
+
+def _is_probe(row: UrlRow) -> bool:
+    return row.barren_hops <= 1 and xxh3_64_intdigest(target_of(row.url).encode()) % PROBE_SHARE == 0
 
 
 def repeats_segments(url: str) -> bool:
     """Has a relative link kept growing the path? Figures may repeat, as in `/1/1/1/1`, but not without end."""
     if url.count("/") < 6:
         return False
-    counts = Counter(filter(None, path_of(url).split("/")))
-    return any(count >= (8 if len(segment) < 3 else 4) for segment, count in counts.items())
+    segments = path_of(url).split("/")
+    if len(segments) - len(set(segments)) < 3:
+        return False
+    counts = Counter(filter(None, segments))
+    return any(count >= (8 if len(segment) < 3 or segment.isdigit() else 4) for segment, count in counts.items())
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    barren_hops: int = 0  # for the URLs that were first found on the page
+    ended: Sequence[str] = ()  # the families that it ends
 
 
 @dataclass(slots=True)
 class _Family:
-    dry: int = 0  # pages in a row with no new text
-    barren: int = 0  # pages in a row with no new text and no new link
+    pages: int = 0
+    dry: int = 0  # responses in a row with nothing new of their own
+    barren: int = 0  # pages in a row with no new link either, among those reached through a barren page
+    empty: int = 0  # and among the others
     rest: int = 0  # pages to pass unread
-    fertile: int = 0  # pages in a row that were read and gave new text
+    last_rest: int = 0
+
+
+_FERTILE = Finding()
 
 
 class TrapDetector:
@@ -55,42 +89,86 @@ class TrapDetector:
 
     def __init__(self) -> None:
         self._families: OrderedDict[str, _Family] = OrderedDict()
-        self._recent: set[int] = set()
-        self._older: set[int] = set()
+        self._clans: dict[str, int] = {}  # the length of each one's barren run
+        self._novelty = Novelty()
 
-    def observe(self, url: str, text: str, new_links: Iterable[str]) -> str | None:
-        """Take in a page fetched for the first time, and give its family if this page ends it."""
-        name = family_of(url)
-        family = self._families.get(name)
-        if family is None:
-            self._families[name] = _Family()
-            if len(self._families) > _FAMILIES_KEPT:
-                self._families.popitem(last=False)
-            return None  # on many sites each page is a family of one, and none need be read
-        self._families.move_to_end(name)
-        if family.rest:
-            family.rest -= 1
-        elif self._adds_text(url, text):
-            family.dry = family.barren = 0
-            family.fertile += 1
-            family.rest = min(family.fertile // 2, _LONGEST_REST)
-        else:
-            family.fertile = 0
-            family.dry += 1
-            family.barren = 0 if any(self._is_discovery(link, name) for link in new_links) else family.barren + 1
-        return name if family.barren >= BARREN_RUN else None
+    def observe(self, row: UrlRow, outcome: Outcome, found: Sequence[UrlRow], read: bool = False) -> Finding:
+        """Take in a URL's first answer, and the new rows that it led to. `read`: do not let it pass unread."""
+        if row.role in _LOADED:
+            return _FERTILE
+        name = family_of(row.url)
+        family = self._family(name)
+        if outcome.status is not Status.FETCHED:  # so that a calendar is not kept alive by a dead link on each day
+            family.dry = 0 if self._has_discovery(found, name) else family.dry + 1
+            return Finding(row.barren_hops)
+        if self._is_fertile(row, outcome, family, read) or any(_is_picture(new, row) for new in found):
+            family.dry = 0
+            family.barren, family.empty = (0, family.empty) if row.barren_hops else (family.barren, 0)
+            for clan, _ in clans_of(name) if self._clans else ():
+                self._clans.pop(clan, None)
+            return _FERTILE
+        family.dry += 1
+        return Finding(row.barren_hops + 1, self._count_barren(row, outcome, found, name))
 
-    def _is_discovery(self, link: str, source_family: str) -> bool:
-        name = family_of(link)
-        return name != source_family and (name not in self._families or self._families[name].dry < _SUSPECT_RUN)
+    def _family(self, name: str) -> _Family:
+        if (family := self._families.get(name)) is not None:
+            self._families.move_to_end(name)
+            return family
+        if len(self._families) >= _FAMILIES_KEPT:
+            self._families.popitem(last=False)
+        return self._families.setdefault(name, _Family())
 
-    def _adds_text(self, url: str, text: str) -> bool:
-        if own := {figure.lstrip("0") for figure in _FIGURE.findall(target_of(url))}:
-            text = _FIGURE.sub(lambda figure: "#" if figure[0].lstrip("0") in own else figure[0], text)
-        words = ["", "", *text.split(maxsplit=_WORDS_READ)]
-        triples = set(map(hash, zip(repeat(host_of(url)), words, words[1:], words[2:], strict=False)))
-        unseen = len(triples - self._recent - self._older)
-        if len(self._recent) > _TRIPLES_KEPT:
-            self._older, self._recent = self._recent, set()
-        self._recent |= triples
-        return unseen > _FEW_TRIPLES or unseen * 10 > len(triples)
+    def _is_fertile(self, row: UrlRow, outcome: Outcome, family: _Family, read: bool) -> bool:
+        host = self._family(row.host)
+        host.pages += 1
+        family.pages += 1
+        pace = family if family.pages > _FEW_PAGES or family.dry else host
+        if row.duplicate_of is None:
+            if not (read or row.barren_hops) and (pace.rest or host.pages <= _FEW_PAGES):
+                pace.rest = max(pace.rest - 1, 0)
+                return True
+            if self._says_something(row, outcome):
+                pace.rest = pace.last_rest = min(3 * pace.last_rest + 1, _LONGEST_REST)
+                return True
+        for each in (family, pace):
+            each.rest = each.last_rest = 0
+        return False
+
+    def _says_something(self, row: UrlRow, outcome: Outcome) -> bool:
+        if (page := outcome.page) and page.readable:
+            return self._novelty.is_new(row.url, f"{page.title}\n{page.content}", (link.anchor for link in page.links))
+        kind = row.content_type or ""
+        if kind == "text/calendar":  # a calendar offers one for each day, and each has stamps of its own
+            return False
+        if outcome.capture and kind.endswith(("json", "xml")):
+            return self._novelty.is_new(row.url, outcome.capture.body[:_DATA_READ].decode(errors="replace"))
+        return True
+
+    def _count_barren(self, row: UrlRow, outcome: Outcome, found: Sequence[UrlRow], name: str) -> list[str]:
+        family, spreads = self._family(name), any(new.role not in _LOADED for new in found)
+        if not spreads and outcome.page and outcome.page.readable and not outcome.page.content:
+            return []  # perhaps a shell that a browser would fill
+        run = 0 if self._has_discovery(found, name) else (family.barren if row.barren_hops else family.empty) + 1
+        family.barren, family.empty = (run, family.empty) if row.barren_hops else (family.barren, run)
+        ended = [_name_for(row, name)] if run >= BARREN_RUN else []
+        if len(self._clans) > _FAMILIES_KEPT:
+            self._clans.clear()
+        # One family alone must not end its clan, which may be a whole site behind one `index.php`.
+        for clan, hops in clans_of(name) if spreads and run <= _DRY_RUN else ():
+            if row.barren_hops >= hops - 1:
+                self._clans[clan] = self._clans.get(clan, 0) + 1
+                if self._clans[clan] >= CLAN_RUN:
+                    return [*ended, clan]
+        return ended
+
+    def _has_discovery(self, found: Sequence[UrlRow], source_family: str) -> bool:
+        names = (family_of(new.url) for new in found if new.role not in _LOADED)
+        return any(name != source_family and self._families.get(name, _Family()).dry < _DRY_RUN for name in names)
+
+
+def _is_picture(new: UrlRow, page: UrlRow) -> bool:
+    """A gallery's pages differ only in these. A query that owes nothing to the page's URL is a counter's, though."""
+    if new.role is not Role.ASSET:
+        return False
+    query = new.url.partition("?")[2]
+    return not query or not set(_FIGURE.findall(query)).isdisjoint(_FIGURE.findall(target_of(page.url)))
