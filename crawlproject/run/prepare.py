@@ -12,6 +12,7 @@ from crawlproject.crawldb.inject import inject
 from crawlproject.crawldb.policies import Policies
 from crawlproject.crawldb.writer import Writer
 from crawlproject.errors import UsageError
+from crawlproject.http.tls import check_ca_file
 from crawlproject.options.resolve import Wishes
 from crawlproject.options.seeds import read_seeds
 from crawlproject.options.table import Options
@@ -35,6 +36,7 @@ def prepare(
 ) -> tuple[Crawl, Policies]:
     """`own_spider` is the name of a spider that brings its own start requests. `check` may refuse the options."""
     options = wishes.options()
+    check_ca_file(options.ca_file)
     if check:
         check(options)
     first_host = None if is_helper() else check_seeds(options.seeds)
@@ -52,6 +54,7 @@ def prepare(
         policies = policies_for(wishes.options(json.loads(crawl.entry().options or "{}")), settings, allowed_domains)
         if check:
             check(policies.options)
+        check_ca_file(policies.options.ca_file)
     policies.load_seeds(crawl)
     if first_host and wishes.names_crawl_by_default and crawl.entry().counts:
         _warn_of_another_site(crawl, policies, first_host)

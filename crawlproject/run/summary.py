@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 
 from crawlproject.errors import CrawlError
@@ -86,7 +87,8 @@ def _traps(job: Job) -> Iterator[str]:
 
 
 def _pauses(job: Job) -> Iterator[str]:
-    total, hosts = job.crawl.hosts.paused(job.selection(), job.now(), _NAMED)
+    waiting = replace(job.selection(), cutoff=job.now())  # also the URLs that this run left as `retry`
+    total, hosts = job.crawl.hosts.paused(waiting, job.now(), _NAMED)
     for host in hosts:
         wait = spoken(host.ready - job.now())
         yield f"{host.name} is paused ({host.paused}). Run again after {iso(host.ready)}, in {wait}."
@@ -111,7 +113,7 @@ def _fate(job: Job, row: UrlRow) -> str:
         if target and target.status is Status.SKIPPED:
             return f"redirects to {target.url[:300]} which is left out ({target.rule}). Give that as the seed."
         return f"redirects to {row.redirect_to[:300]}"
-    cure = " To trust another authority, give --ca-file." if "certificate" in (row.rule or "") else ""
+    cure = " To trust another authority, give --ca-file." if "not trusted" in (row.rule or "") else ""
     return f"{'was left out' if row.status is Status.SKIPPED else 'failed'}: {row.rule}.{cure}"
 
 
