@@ -25,15 +25,16 @@ _FINDS_KEPT = 50_000
 _SPARSE_CHARACTERS = 200
 _SCRIPTS_READ = 200
 _SOURCE_READ = 4000
+_MARKUP_READ = 500_000  # for empty containers
 
-_SCRIPT = re.compile(rb"<script(?=[\s>/])([^>]{0,2000})>").search
+_SCRIPT = re.compile(rb"<script(?=[\s>/])([^<>]*+)").search
 _SOURCE = re.compile(rb"""\ssrc\s*=\s*["']?\s*([^"'\s?#]*)""").search
 _DATA = re.compile(rb"""\stype\s*=\s*["']?\s*(?!module|[\w/-]*script)\w""").search
 _VARYING = re.compile(rb"[\da-f]*\d[\da-f]*").sub
 _STRINGS = re.compile(rb""""[^"\\]*(?:\\.[^"\\]*)*(?:"|$)|'[^'\\]*(?:\\.[^'\\]*)*(?:'|$)""").sub
 _ACTIONS = re.compile(rb"(?<![\w$])[a-z_$]+(?=\s?[(=])").findall
 _MOUNTS = re.compile(
-    rb""" id=["']?([a-z_-]{1,40})(?![\w-])[^<>]{0,200}>\s{0,200}</(?:div|main|section|ul|tbody)>"""
+    rb""" id=["']?([a-z_-]{1,40})(?![\w-])[^<>]{0,200}+>\s*+</(?:div|main|section|ul|tbody)>"""
 ).findall
 _WORDS = re.compile(r"[\u2e80-\ud7ff]|\w{2,}").findall  # scripts without spaces count by the character
 
@@ -44,7 +45,7 @@ def kind_of(body: bytes, page: Page) -> int | None:
     scripts = frozenset(_scripts(markup))
     if not scripts and b"onload" not in markup:
         return None
-    return hash((scripts, frozenset(_MOUNTS(markup)), is_sparse(page)))
+    return hash((scripts, frozenset(_MOUNTS(markup, 0, _MARKUP_READ)), is_sparse(page)))
 
 
 def _scripts(markup: bytes) -> Iterator[bytes | frozenset[bytes]]:
@@ -54,7 +55,7 @@ def _scripts(markup: bytes) -> Iterator[bytes | frozenset[bytes]]:
             return
         if (end := markup.find(b"</script", tag.end())) < 0:
             end = len(markup)
-        if shape := _shape(tag[1], markup[tag.end() : min(end, tag.end() + _SOURCE_READ)]):
+        if shape := _shape(tag[1][:_SOURCE_READ], markup[tag.end() + 1 : min(end, tag.end() + _SOURCE_READ)]):
             yield shape
 
 
@@ -64,7 +65,7 @@ def _shape(attributes: bytes, source: bytes) -> bytes | frozenset[bytes] | None:
     if _DATA(attributes):
         return None
     if named := _SOURCE(attributes):
-        return _VARYING(b"", named[1].rpartition(b"/")[2]) or b"/"
+        return _VARYING(b"", named[1].rpartition(b"/")[2][:100]) or b"/"
     return frozenset(_ACTIONS(_STRINGS(b"", source))) or (b"inline" if source.strip() else None)
 
 

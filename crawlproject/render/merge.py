@@ -11,8 +11,6 @@ from crawlproject.model import Link, Page, Role, Via
 
 def added_links(static: Page, rendered: Page, requested: Iterable[Link]) -> list[Link]:
     """The links that the markup lacks, or has in a lesser role."""
-    if static.nofollow or rendered.nofollow:
-        return []
     roles = {link.url: link.role for link in static.links}
     added: dict[str, Link] = {}
     for link in (*rendered.links, *requested):
@@ -39,10 +37,11 @@ def merge(static: Page, rendered: Page, added: list[Link], keep_text: bool) -> P
     """With `keep_text`, the document is the one that the server sent."""
     page = static if keep_text else rendered
     links = {link.url: link for link in (*static.links, *added)}
-    page.links = [] if rendered.nofollow and not static.nofollow else list(links.values())[: limits.LINKS_PER_PAGE]
+    page.nofollow = static.nofollow or rendered.nofollow
+    followed = [link for link in links.values() if not page.nofollow or link.role is Role.ASSET]
+    page.links = followed[: limits.LINKS_PER_PAGE]
     page.scripts = list(dict.fromkeys([*static.scripts, *rendered.scripts]))
     page.noindex = static.noindex or (rendered.noindex and not keep_text)
-    page.nofollow = static.nofollow or rendered.nofollow
     page.rendered = True
     return page
 

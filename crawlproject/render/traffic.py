@@ -83,7 +83,7 @@ class Traffic:
         wish = route.request
         with suppress(Error):  # the page has gone
             if self._document is not None and wish.is_navigation_request():
-                document, self._document = _in_utf8(self._document), None
+                document, self._document = _in_utf8(self._document, self.url), None
                 await _fulfil(route, document)
             elif wish.resource_type in (*_FILES, *_DATA):
                 await self._load(route)
@@ -116,12 +116,12 @@ class Traffic:
         return load
 
 
-def _in_utf8(document: Capture) -> Capture:
+def _in_utf8(document: Capture, url: str) -> Capture:
     """The browser is to read the same characters as the crawler does, which is the more lenient."""
     declared = document.header("content-type")
     media = "application/xhtml+xml" if media_type(declared) == "application/xhtml+xml" else "text/html"
     headers = [header for header in document.headers if header[0].lower() != "content-type"]
-    body = decode(document.body, declared, markup=True).encode(errors="replace")
+    body = decode(document.body, declared, markup=True, url=url).encode(errors="replace")
     return Capture(200, [*headers, ("Content-Type", f"{media}; charset=utf-8")], body)
 
 

@@ -1,0 +1,18 @@
+import pytest
+
+
+@pytest.fixture
+def hidden():
+    """Gives a JavaScript expression for a string that only running it reveals."""
+
+    def hide(value):
+        codes = ",".join(str(ord(letter) + 1) for letter in value)
+        return f"[{codes}].map(c => String.fromCharCode(c - 1)).join('')"
+
+    return hide
+
+
+@pytest.fixture
+def inject(hidden):
+    """Gives a statement that adds a link to the page."""
+    return lambda target: f"document.body.appendChild(document.createElement('a')).href = {hidden(target)};"
