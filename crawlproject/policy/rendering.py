@@ -37,6 +37,7 @@ _MOUNTS = re.compile(
     rb""" id=["']?([a-z_-]{1,40})(?![\w-])[^<>]{0,200}+>\s*+</(?:div|main|section|ul|tbody)>"""
 ).findall
 _WORDS = re.compile(r"[\u2e80-\ud7ff]|\w{2,}").findall  # scripts without spaces count by the character
+_TOKENS = re.compile(r"\w+").findall
 
 
 def kind_of(body: bytes, page: Page) -> int | None:
@@ -77,6 +78,12 @@ def gains_text(static: Page, rendered: Page) -> bool:
     """Has it a tenth more words, or other `fields`?"""
     before = set(_WORDS(static.text))
     return 10 * len(set(_WORDS(rendered.text)) - before) > len(before) or static.fields != rendered.fields
+
+
+def reads_the_same(static: Page, rendered: Page) -> bool:
+    """But for symbols, such as the arrow that folds a menu."""
+    ours, theirs = ((page.title, page.description, page.fields, _TOKENS(page.text)) for page in (static, rendered))
+    return ours == theirs
 
 
 def is_wrecked(static: Page, rendered: Page) -> bool:

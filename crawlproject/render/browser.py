@@ -136,6 +136,7 @@ class _Process:
                 }
             )
         )
+        vars(self.handler).pop("context_semaphore", None)  # the renderer counts the tabs
         self.handler.config.target_closed_max_retries = 0
         self.handler.process_request_headers = None
         self.handler.abort_request = lambda _: True  # for its own route, which ours hides

@@ -15,7 +15,6 @@ from crawlproject.model import Capture
 _MOST_BYTES = 64 * MIB
 _KEPT_STATUSES = frozenset({200, 301, 302, 307, 308, 404, 410})
 _FORBIDS_REUSE = re.compile(r"no-cache|no-store|max-age=0*(?!\d)", re.I).search
-_HARMLESS_VARY = {"", "accept-encoding", "origin"}
 
 
 def capture_for_browser(response: Response) -> Capture:
@@ -62,7 +61,7 @@ class AnswerCache:
     def for_row(self, url: str) -> Capture | None:
         """Once, since a row's next turn is there to look for changes. The routes of one document share it."""
         document, route, _ = url.partition("#")
-        if (entry := self._find(document)) is None or not _is_uniform(entry.answer):
+        if (entry := self._find(document)) is None or not _is_uniform(entry.answer, "origin"):
             return None
         if route:
             return entry.answer
@@ -84,8 +83,12 @@ def _size(url: str, answer: Capture) -> int:
     return len(answer.body) + len(url) + sum(len(name) + len(value) for name, value in answer.headers) + 2 * KIB
 
 
-def _is_uniform(answer: Capture) -> bool:
-    return {name.strip() for name in (answer.header("vary") or "").lower().split(",")} <= _HARMLESS_VARY
+def _is_uniform(answer: Capture, *aside: str) -> bool:
+    return {name.strip() for name in (answer.header("vary") or "").lower().split(",")} <= {
+        "",
+        "accept-encoding",
+        *aside,
+    }
 
 
 def _is_lasting(answer: Capture) -> bool:

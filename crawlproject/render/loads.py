@@ -15,7 +15,7 @@ from crawlproject.frontier.faults import FetchError, PassingError, Postponed
 from crawlproject.frontier.frontier import Frontier
 from crawlproject.frontier.outcomes import redirect_target
 from crawlproject.frontier.ticket import Purpose, Ticket
-from crawlproject.model import Capture
+from crawlproject.model import Capture, SkipReason
 from crawlproject.policy.addresses import registered_domain
 from crawlproject.policy.politeness import PASSING_STATUSES
 from crawlproject.policy.urls import host_of, origin_of
@@ -60,6 +60,8 @@ class Loading:
     def __init__(self, loader: Loader, page: str) -> None:
         self.postponed: str | None = None  # why something that the page needs cannot be asked for now
         self.failed: str | None = None  # why something did not come, which another time it may
+        self.foreign: set[str] = set()  # what it was denied, which `asset_hosts` would allow
+        self.writes: set[str] = set()  # and which `render_posts` would
         self._loader = loader
         self._rules = loader.frontier.job.policies.rules
         self._page = page
@@ -87,35 +89,38 @@ class Loading:
     async def _load(self, load: Load) -> Capture | None:
         if load.method == "HEAD":
             load = replace(load, method="GET")
-        first = load.url
         async with self._places:
             for _ in range(limits.REDIRECT_HOPS):
                 if not self._may_send(load) or (answer := await self._try(load)) is None:
                     return None
                 moved = Response(load.url, status=answer.status, headers=answer.headers)
                 if (target := redirect_target(moved)) is None:
-                    return self._as_shown(first, load, answer)
+                    return self._as_shown(load, answer)
                 load = _redirected(load, target, answer.status)  # the browser would follow it past our routes
         return None
 
     def _may_send(self, load: Load) -> bool:
+        if (rejection := self._rules.judge_load(load.url)) and rejection.reason is SkipReason.SCOPE:
+            self.foreign.add(load.url)
+            return False
         if load.method != "GET" and not any(pattern.search(load.url) for pattern in self._loader.posts):
+            self.writes.update([load.url] if load.method == "POST" else [])
             return False
         host, home = host_of(load.url), host_of(self._page)
         if host not in self._rules.signed_in_hosts or registered_domain(host) == registered_domain(home):
             return True
         return self._rules.territory.has_seed_host(self._page)  # no stranger's page may use the user's credentials
 
-    def _as_shown(self, first: str, load: Load, answer: Capture) -> Capture | None:
-        """Keep up the same-origin policy, which Playwright waives and a redirect that we follow would hide."""
+    def _as_shown(self, load: Load, answer: Capture) -> Capture | None:
+        """Keep up the same-origin policy, which Playwright waives for any answer that does not state one."""
         host, origin, allowed = host_of(load.url), origin_of(self._page), answer.header(_ALLOW_ORIGIN)
-        if host in self._rules.asset_hosts and host not in self._rules.signed_in_hosts:
+        if origin_of(load.url) == origin or allowed == "*":
             return answer
-        if origin_of(load.url) == origin or allowed in ("*", origin):
-            return answer
-        if origin_of(first) == origin and not load.is_file:
-            return None
-        return answer if allowed else replace(answer, headers=[*answer.headers, (_ALLOW_ORIGIN, "none")])
+        is_public = load.is_file or (host in self._rules.asset_hosts and host not in self._rules.signed_in_hosts)
+        if is_public:  # the answer may have been given to another origin, or to the crawler, and then cached
+            others = [header for header in answer.headers if not header[0].lower().startswith("access-control-allow")]
+            return replace(answer, headers=others)
+        return answer if allowed == origin else None
 
     async def _try(self, load: Load) -> Capture | None:
         needed = host_of(load.url) == host_of(self._page) or host_of(load.url) in self._rules.asset_hosts

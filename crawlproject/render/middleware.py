@@ -9,14 +9,19 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.http import Response
 
+from crawlproject.frontier.faults import Refused
 from crawlproject.frontier.frontier import frontier_of
 from crawlproject.frontier.ticket import Purpose, ticket_of
-from crawlproject.model import Role, UrlRow, Via
+from crawlproject.limits import MIB
+from crawlproject.model import Rejection, Role, SkipReason, UrlRow, Via
+from crawlproject.policy.media import is_asset, media_type
 from crawlproject.policy.rendering import needs_body
 from crawlproject.policy.urls import without_fragment
 from crawlproject.render.cache import capture_for_browser
 from crawlproject.render.chromium import render_modes
 from crawlproject.render.renderer import Renderer
+
+_LARGEST_DATA = MIB  # so that downloads do not push scripts out of the cache
 
 
 class RenderMiddleware:
@@ -44,14 +49,18 @@ class RenderMiddleware:
             request.headers.pop(b"If-Modified-Since", None)
         if ticket.tries or not _is_loaded(row) or (answer := self._cache.for_row(request.url)) is None:
             return None
+        media = media_type(answer.header("content-type"))
+        if not self._options.assets and row.role is not Role.SCRIPT and is_asset(media):
+            raise Refused(Rejection(SkipReason.ASSET, "assets = false"), answer.status, media)
         if ticket.home is not None and row.fetched_at is None:
             ticket.home.record.spent += 1
         return Response(request.url, status=answer.status, headers=answer.headers, body=answer.body, flags=["cached"])
 
     def process_response(self, request: Request, response: Response) -> Response:
         row = ticket_of(request).row
-        wanted = row is not None and row.request is None and _is_loaded(row) and "cached" not in response.flags
-        if wanted and row is not None and self._options.render_mode(row.host) != "off":
+        if row is None or row.request is not None or not _is_loaded(row) or "cached" in response.flags:
+            return response
+        if row.role is Role.SCRIPT or len(response.body) <= _LARGEST_DATA:
             self._cache.keep(without_fragment(request.url), capture_for_browser(response), has_row="#" not in row.url)
         return response
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 import os
 from collections import defaultdict
 from dataclasses import dataclass
@@ -28,13 +27,12 @@ from crawlproject.render.cache import AnswerCache, capture_for_browser
 from crawlproject.render.chromium import NoBrowser, find_chromium
 from crawlproject.render.loads import Loader
 from crawlproject.render.merge import added_links, merge, pages_among
+from crawlproject.render.notices import Notices
 from crawlproject.terminal import say
 
 if TYPE_CHECKING:
     from crawlproject.render.browser import Browser
     from crawlproject.render.visit import Visit
-
-logger = logging.getLogger(__name__)
 
 _CACHE_SECONDS = 3600.0
 _TABS_PER_SLOW_HOST = 2  # they mostly wait for its delay, while other hosts' pages could use the browser
@@ -62,8 +60,9 @@ class Renderer:
         self.cache = AnswerCache(min(options.interval / 2, _CACHE_SECONDS) if options.watch else _CACHE_SECONDS)
         self._loader = Loader(self._frontier, self.cache)
         self._learner = Learner()
+        self._notices = Notices()
         self._verdicts: defaultdict[Lesson, asyncio.Event] = defaultdict(asyncio.Event)
-        tabs = crawler.settings.getint("CRAWLPROJECT_TABS") or min(max(2 * (os.cpu_count() or 1), 4), 16)
+        tabs = crawler.settings.getint("PLAYWRIGHT_MAX_CONTEXTS") or min(max(2 * (os.cpu_count() or 1), 4), 16)
         self._tabs = asyncio.Semaphore(tabs)
         self._tabs_by_host: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
         self._browser: Browser | None = None
@@ -120,8 +119,11 @@ class Renderer:
         added = added_links(static, rendered, traffic.links.values())
         wrecked = "#" not in static.url and rendering.is_wrecked(static, rendered)
         text = not wrecked and rendering.gains_text(static, rendered)
-        # A trial must not make a page look changed that is not.
-        unchanged = turn.lesson is not None and not text and turn.is_as_stored
+        # A trial must not make a page look changed, or unlike its copies that were not rendered.
+        is_trial = turn.lesson is not None and not text
+        unchanged = is_trial and (turn.is_as_stored or rendering.reads_the_same(static, rendered))
+        if rendering.is_sparse(rendered) and not text:
+            self._notices.left_empty(static.url, traffic.loading.foreign, traffic.loading.writes)
         if turn.lesson is not None:
             is_ours = self._frontier.job.policies.rules.territory.has_site
             self._learner.learn(turn.lesson, filter(is_ours, pages_among(added, rendered, traffic.departures)), text)
@@ -135,7 +137,7 @@ class Renderer:
         if turn.lesson is not None:
             self._learner.learn(turn.lesson)
         if self._missing is None:
-            logger.info("%s was not rendered: %s", turn.row.url, why)
+            self._notices.not_rendered(turn.row.url, why)
             self._crawler.stats.inc_value("render/failures")
         if worth_another_run or (turn.row.rendered and not turn.is_as_stored):
             turn.ticket.fault = PassingError("render", f"it was not rendered: {why}")

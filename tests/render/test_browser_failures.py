@@ -96,7 +96,8 @@ def test_pages_that_never_settle_cost_only_themselves(product, site, hidden, inj
     site["/"] = page(*scripts)
     for target, source in scripts.items():
         site[target] = page(f"{target}/static", body=f'<p id="clock"></p><script>{source}</script>')
-    product.crawl(site.url(), render="auto", timeout=5)
+    said = product.crawl(site.url(), render="auto", timeout=5).err
+    assert f"{site.url('/spin')} was not rendered" in said
     assert site.missed(["/spin/static", "/after-dialog", "/after-poll", "/after-clock"]) == []
     assert sum(target.startswith("/tick") for target in site.pages()) <= 3
     assert not product.documents()[site.url("/spin")]["rendered"]

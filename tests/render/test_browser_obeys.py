@@ -128,3 +128,15 @@ def test_a_page_whose_data_is_paused_waits_for_another_run(product, site, hidden
     assert site.pages() == ["/", "/app", "/api"]
     assert product.urls()[site.url("/app")]["status"] == "retry"
     assert site.url("/app") not in product.documents()
+
+
+def test_an_app_that_stays_empty_is_told_which_option_it_needs(product, site, foreign):
+    site["/cdn"] = Reply(f'<div id="app"></div><script src="{foreign.url("/app.js")}"></script>')
+    site["/post"] = Reply('<div id="app"></div><script>fetch("/graphql", {method: "POST"})</script>')
+    said = product.crawl(site.url("/cdn"), site.url("/post"), render="auto").err
+    assert "--refresh --asset-hosts 127.0.0.2" in said
+    assert "--refresh --render-posts /graphql" in said
+
+    foreign["/app.js"] = script("app.textContent = 'Started'")
+    product.crawl(render="auto", refresh="true", asset_hosts="127.0.0.2")
+    assert product.documents()[site.url("/cdn")]["text"] == "Started"

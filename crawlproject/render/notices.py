@@ -1,0 +1,43 @@
+"""Tells the user why a page's rendering fell short, and what would help. Each kind is told only a few times."""
+
+from __future__ import annotations
+
+import logging
+import re
+import shlex
+from collections.abc import Collection
+
+from crawlproject.policy.urls import host_of, path_of
+from crawlproject.terminal import say
+
+logger = logging.getLogger(__name__)
+
+_MOST_TOLD = 3
+
+
+class Notices:
+    def __init__(self) -> None:
+        self._failures = 0
+        self._cures: set[str] = set()
+
+    def not_rendered(self, url: str, why: str) -> None:
+        self._failures += 1
+        if self._failures > _MOST_TOLD:
+            logger.info("%s was not rendered: %s", url, why)
+            return
+        more = " Any others are logged at level INFO." if self._failures == _MOST_TOLD else ""
+        say(f"{url[:300]} was not rendered: {why.rstrip('. ')}.{more}")
+
+    def left_empty(self, url: str, foreign: Collection[str], writes: Collection[str]) -> None:
+        """An app shows next to nothing, after it was denied these URLs."""
+        if foreign:
+            quoted = shlex.quote(" ".join(sorted({host_of(denied) for denied in foreign})[:10]))
+            cause, cure = "loads from hosts that are out of scope. To allow them", f"--asset-hosts {quoted}"
+        elif writes:
+            quoted = shlex.quote(re.escape(path_of(min(writes))[:200]))
+            cause, cure = "tries to send a POST. If that only reads data", f"--render-posts {quoted}"
+        else:
+            return
+        if cure not in self._cures and len(self._cures) < _MOST_TOLD:
+            self._cures.add(cure)
+            say(f"{url[:300]} shows little text, and {cause}, run again with --refresh {cure}")
