@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 import zlib
 from collections.abc import Callable, Sequence
@@ -52,15 +53,23 @@ def _undo(body: bytes, coding: bytes, most: int) -> Decoded | None:
     with suppress(zlib.error, brotli.error, zstandard.ZstdError):
         decoded = undo(body, most)
     if signed is None:
-        if decoded and decoded.whole and decoded.body:
-            return decoded
-        if _PLAIN(body) and not (decoded and decoded.whole and len(body) < 3):  # brotli writes nothing as ";"
+        # Text may happen to be a valid stream, and a short stream may hold no control character.
+        is_stream = decoded and decoded.whole and (len(body) == 1 or not _is_utf8(body[:512]))
+        if not is_stream and _PLAIN(body):
             return None
         if decoded is None and coding not in (b"br", b"deflate"):
             return None  # it lacks the signature, so it was never compressed
     if decoded is None:
         raise FetchError("encoding", f"its {coding.decode()} data is corrupt")
     return decoded
+
+
+def _is_utf8(start: bytes) -> bool:
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(start)
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _gunzip(body: bytes, most: int) -> Decoded:
@@ -95,8 +104,8 @@ def _inflate(body: bytes, most: int) -> Decoded:
     wrapped = body[0] & 0x8F == 8 and int.from_bytes(body[:2]) % 31 == 0
     stream = zlib.decompressobj(-zlib.MAX_WBITS)
     plain = stream.decompress(body[2:] if wrapped else body, most + 1)
-    if not wrapped and _PLAIN(body) and len(stream.unused_data) > 4:
-        raise zlib.error  # text that happens to start like a short stream
+    if not wrapped and len(stream.unused_data) > 4 and _PLAIN(body):
+        raise zlib.error  # text that only starts like a stream
     return Decoded(plain, stream.eof)
 
 

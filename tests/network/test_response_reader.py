@@ -9,7 +9,7 @@ import zlib
 import brotli
 import pytest
 import zstandard
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from crawlproject import limits
@@ -215,6 +215,7 @@ def test_any_body_comes_through_any_codings_chunks_and_packets(body, codings, si
 
 
 @given(st.text(st.characters(exclude_categories=["Cc", "Cs"]), min_size=3), st.sampled_from(list(PACKERS)))
+@example("j\np", b"gzip")  # after "{", a valid deflate stream
 def test_wrongly_labelled_markup_is_read_as_it_is(words, name):
     for start in ("<", "\n<!DOCTYPE html>", "\ufeff<html>", "{", "User-agent: "):
         body = (start + words).encode()
