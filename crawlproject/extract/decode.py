@@ -41,7 +41,10 @@ def _declared(body: bytes, content_type: str | None, markup: bool) -> str | None
     encoding = http_content_type_encoding(content_type)
     if encoding is None and content_type and (label := _CHARSET(content_type)):
         encoding = resolve_encoding(label[1])
-    return encoding or (html_body_declared_encoding(body) if markup else None)
+    if encoding or not markup:
+        return encoding
+    # w3lib's scanner panics, past any `except Exception`, if the input ends in `<meta`.
+    return html_body_declared_encoding(body + b" " if body[-5:].lower() == b"<meta" else body)
 
 
 def _guess(body: bytes, url: str | None) -> str:

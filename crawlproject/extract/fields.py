@@ -14,7 +14,7 @@ from crawlproject.extract import text
 _ALTERNATIVE = re.compile(r"""\\.|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[(\[]|[)\]]|,""")
 _ENDING = re.compile(r"""(.*?)(?:::text|::attr\(\s*["']?([^\s"'()]+)["']?\s*\))?""", re.S | re.I).fullmatch
 _QUOTED = re.compile(r"""\\.|"[^"]*"|'[^']*'""")
-_APART = frozenset(f"{text.BLOCKS} {text.LINE_ENDS} {text.BOXES} {text.MARGINS} {text.PREFORMATTED}".split())
+_APART = frozenset(f"{text.BLOCKS} {text.LINE_STARTS} {text.BOXES} {text.MARGINS} {text.PREFORMATTED}".split())
 _CODE = ("script", "style", "noscript")
 
 

@@ -58,7 +58,8 @@ class HtmlReader:
         self._about: dict[str, str] = {}  # the first of each name among <meta> and <title>
         self._fallback_text = ""  # of <noscript> and <noframes>
 
-    def read(self, markup: str, selectors: Mapping[str, str]) -> None:
+    def read(self, markup: str | bytes, selectors: Mapping[str, str]) -> None:
+        """Bytes are UTF-8, valid or not."""
         page, tree = self._page, _parse(markup, scripting=True)
         if selectors:
             page.fields = select_fields(tree, selectors)
@@ -96,12 +97,12 @@ class HtmlReader:
         return text.gather(tree.body) if tree.body else ("", None)
 
     def _add_anchors(self, found: Survey) -> None:
-        links = self._links
+        links, role = self._links, Role.PAGE
         for reference, nodes in found.links.items():
             if ":" in reference and (script := _JAVASCRIPT(reference)):
                 self._scripts[Script(unquote(script[1]), links.base, links.base)] = None
             else:
-                links.add(reference, Role.PAGE, _anchor_of(nodes))
+                links.add(reference, role, _anchor_of(nodes))
         for reference, method in found.writes:
             add_request(links, reference, method, Role.PAGE)
 
@@ -148,9 +149,9 @@ class HtmlReader:
             self._about.setdefault(name, content)
 
 
-def _parse(markup: str, scripting: bool) -> LexborHTMLParser:
+def _parse(markup: str | bytes, scripting: bool) -> LexborHTMLParser:
     """With `scripting` the content of <noscript> stays text. Without, one in the head would spill into the body."""
-    flat = flatten(markup.encode(errors="replace"))
+    flat = flatten(markup.encode(errors="replace") if isinstance(markup, str) else markup)
     return LexborHTMLParser(flat, options=LexborDocumentOptions.WO_EVENTS, scripting=scripting)
 
 

@@ -15,6 +15,8 @@ from crawlproject.policy.urls import normalize
 _CACHED_LENGTH = 300
 _HOLE = re.compile(r"\{\{|\$\{|<%|\{%|<\?").search  # left by a template that was never filled in
 _NEEDS_NO_BASE = ("http://", "https://")
+_LOADED = frozenset({Role.SCRIPT, Role.ASSET})
+_STARTS_A_HOST = frozenset("/\\\t\r\n")  # after a slash; or may, since tabs and line ends are dropped
 _PRINTABLE = bytes(range(0x20, 0x7F))
 
 # A site's menus repeat on each of its pages.
@@ -34,7 +36,7 @@ class Links:
         self.base = base
         self._encoding = None if encoding.startswith(("utf-", "replacement")) else encoding
         path = base.partition("#")[0].partition("?")[0]
-        self._root = path[: path.index("/", 8) + 1]
+        self._origin = path[: path.index("/", 8)]
         self._folder = path[: path.rindex("/") + 1]
 
     def resolve(self, reference: str) -> str | None:
@@ -42,14 +44,15 @@ class Links:
             reference = _encode_query(reference, self._encoding)
         if len(reference) > _CACHED_LENGTH:
             return normalize(reference, self.base)
-        # Give no more of the base than bears on the result, so that other pages can share it.
+        # Plain references are joined to the base as text. That saves parsing it, and other pages can share the result.
         first = reference[:1]
         if first == "/":
-            return _normalize(reference, self._root)
-        if reference.startswith(_NEEDS_NO_BASE):
+            if reference[1:2] not in _STARTS_A_HOST:
+                return _normalize(self._origin + reference)
+        elif reference.startswith(_NEEDS_NO_BASE):
             return _normalize(reference)
-        if first > " " and first not in "?#" and ":" not in reference:
-            return _normalize(reference, self._folder)
+        elif first > " " and first not in "?#\\" and ":" not in reference:
+            return _normalize(self._folder + reference)
         return normalize(reference, self.base)
 
     def add(
@@ -65,10 +68,10 @@ class Links:
             return
         if ("{" in reference or "<" in reference) and _HOLE(reference):
             role = Role.TEMPLATE
-        if role is Role.SCRIPT:
-            self.put(Link(url, anchor, Via.ASSET, role, base=self.base))
+        if role in _LOADED:
+            self.put(Link(url, anchor, Via.ASSET, role, base=self.base if role is Role.SCRIPT else None))
         else:
-            self.put(Link(url, anchor, Via.ASSET if role is Role.ASSET else via, role, method, None, None, lastmod))
+            self.put(Link(url, anchor, via, role, method, None, None, lastmod))
 
     def put(self, link: Link) -> None:
         known = self.found.get(link.url)

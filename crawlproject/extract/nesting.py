@@ -13,47 +13,46 @@ from crawlproject.extract.text import BLOCKS, MARGINS
 
 NESTING = 512  # Chromium's limit
 _OPEN_FORMATTING = 12
-_SMALL = 2048  # bytes that can do no harm
+_HARMLESS = 300_000  # unclosed tags times all tags, which bounds both the steps and the copies
 _CHUNK = 8192
 _UNCLOSED = 2000  # tags, some of which need no closing
 
 _FORMATTING = frozenset(b"b big code em font i nobr s small strike strong tt u".split())
-_FORMATTING_TAG = re.compile(rb"<(/?(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u))[\s>]", re.I)
+_FORMATTING_TAG = re.compile(rb"<(/?(?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u))[\s>]")
 _VOID = frozenset(
     b"area base basefont bgsound br col embed frame hr image img input keygen link meta param source track wbr "
     b"html head body plaintext".split()
 )
-_RAW = b"script|style|textarea|title|xmp|iframe|noembed|noframes|noscript"
-_ENDED_BY_THE_NEXT = frozenset(b"a p li dd dt td th tr tbody option optgroup rt rp button form".split())
-_CONTAINERS = frozenset(b"ul ol dl li dd dt table select svg math object template".split())
-_LINE_BREAKING = frozenset(f"{BLOCKS} {MARGINS} pre".encode().split())
-_TOKEN = re.compile(
-    rb"<(?:!--.*?(?:-->|\Z)|(%s)[\s>].*?(?:</\1|\Z)|(/?)([a-z][^\s/>]*+)[^>]*+)" % _RAW, re.I | re.S
-)  # fmt: skip
+_RAW_ENDS = {
+    name: re.compile(rb"</%s|\Z" % name, re.I)
+    for name in b"script style textarea title xmp iframe noembed noframes noscript".split()
+}
+_SIBLINGS = {b"dt": b"dd", b"th": b"td"}
+_ENDED_BY_THE_NEXT = frozenset(b"a p li dd td tr tbody option optgroup rt rp button form".split())
+_CONTAINERS = frozenset(b"ul ol dl li dd table select svg math object template".split())
+_LINE_BREAKING = frozenset(f"{BLOCKS} {MARGINS} pre td tr".encode().split())
+_TOKEN = re.compile(rb"<(?:!--.*?(?:-->|\Z)|(/?)([a-zA-Z][^\s/>]*+)[^>]*+)", re.S)
 
 
 def flatten(markup: bytes) -> bytes:
     """Elements past the limit become empty ones, which keep their attributes. No text or link is lost."""
-    if len(markup) < _SMALL or not (_may_be_deep(markup) or _leaves_formatting_open(markup)):
-        return markup
-    return _TOKEN.sub(_Flattener().rewrite, markup)
+    return _Flattener().flatten(markup) if _may_be_costly(markup) else markup
 
 
-def _may_be_deep(markup: bytes) -> bool:
-    unclosed = 0
+def _may_be_costly(markup: bytes) -> bool:
+    """Following the tags costs more than the parse, so first count them."""
+    tags = unclosed = most = 0
     for start in range(0, len(markup), _CHUNK):
-        end = start + _CHUNK
-        unclosed = max(unclosed + markup.count(b"<", start, end) - 2 * markup.count(b"</", start, end + 1), 0)
-        if unclosed > _UNCLOSED:
-            return True
-    return False
+        here = markup.count(b"<", start, start + _CHUNK)
+        unclosed = max(unclosed + here - 2 * markup.count(b"</", start, start + _CHUNK + 1), 0)
+        tags, most = tags + here, max(most, unclosed)
+    if most * tags <= _HARMLESS:
+        return False
+    return most > _UNCLOSED or _leaves_formatting_open(markup)
 
 
 def _leaves_formatting_open(markup: bytes) -> bool:
-    found = _FORMATTING_TAG.findall(markup)
-    if len(found) <= _OPEN_FORMATTING:
-        return False
-    counts = Counter(b" ".join(found).lower().split())
+    counts = Counter(_FORMATTING_TAG.findall(markup.lower()))
     return sum(max(counts[name] - counts[b"/" + name], 0) for name in _FORMATTING) > _OPEN_FORMATTING
 
 
@@ -66,17 +65,29 @@ class _Flattener:
         self._formatting: Counter[bytes] = Counter()  # those never closed by a tag of their own
         self._emptied: Counter[bytes] = Counter()  # whose end tags are yet to come
 
-    def rewrite(self, tag: re.Match[bytes]) -> bytes:
-        name = (tag[3] or b"br").lower()
-        if name in _VOID or (self._end(name) if tag[2] else self._start(name, tag[0].endswith(b"/"))):
-            return tag[0]
-        rest = tag[0][tag.end(3) - tag.start() :]
-        return (b"<br" if name in _LINE_BREAKING else b"<wbr") + rest
+    def flatten(self, markup: bytes) -> bytes:
+        flat, copied, position = bytearray(), 0, 0
+        while tag := _TOKEN.search(markup, position):
+            position, name = tag.end(), (tag[2] or b"br").lower()
+            name = _SIBLINGS.get(name, name)
+            if name in _RAW_ENDS and not tag[1] and not self._is_foreign:
+                position = (_RAW_ENDS[name].search(markup, position) or tag).end()
+            elif not (name in _VOID or (self._end(name) if tag[1] else self._start(name, tag[0].endswith(b"/")))):
+                # <br> and <embed> are empty even inside SVG, since they end it.
+                stand_in = b"<embed><area" if name == b"a" else b"<br" if name in _LINE_BREAKING else b"<embed"
+                flat += markup[copied : tag.start()] + stand_in
+                copied = tag.end(2)
+        return bytes(flat) + markup[copied:]
+
+    @property
+    def _is_foreign(self) -> bool:
+        return bool(self._counts[b"svg"] or self._counts[b"math"])
 
     def _start(self, name: bytes, closes_itself: bool) -> bool:
-        if closes_itself and (name in (b"svg", b"math") or self._counts[b"svg"] or self._counts[b"math"]):
+        is_foreign = name in (b"svg", b"math") or self._is_foreign
+        if closes_itself and is_foreign:
             return True
-        if name in _ENDED_BY_THE_NEXT and self._counts[name]:
+        if name in _ENDED_BY_THE_NEXT and self._counts[name] and not is_foreign:
             for other in reversed(self._open[-8:]):
                 if other == name:
                     self._close(name)
@@ -85,7 +96,7 @@ class _Flattener:
         if name in _FORMATTING:
             fits = self._formatting.total() < _OPEN_FORMATTING
             self._formatting[name] += fits
-        elif fits := len(self._open) < NESTING or name == b"a":
+        elif fits := len(self._open) < NESTING or (name == b"a" and not (is_foreign and self._counts[name])):
             self._open.append(name)
             self._counts[name] += 1
         self._emptied[name] += not fits

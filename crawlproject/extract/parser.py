@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -113,9 +114,13 @@ class Parser:
         return page
 
     def _read_page(self, page: Page, links: Links, body: bytes, encoding: str, dom: str | None) -> None:
-        markup = decode_as(body, encoding) if dom is None else dom
-        if dom is None and page.content_type == media.XHTML:
-            markup = as_html(markup)
+        markup: str | bytes
+        if dom is not None:
+            markup = dom
+        elif page.content_type == media.XHTML:
+            markup = as_html(decode_as(body, encoding))
+        else:
+            markup = body.removeprefix(BOM_UTF8) if encoding == "utf-8" else decode_as(body, encoding)
         HtmlReader(page, links, self.agent.lower(), encoding).read(markup, self.fields)
 
     def _read_headers(self, page: Page, links: Links, capture: Capture) -> None:

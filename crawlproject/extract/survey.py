@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -13,10 +14,10 @@ from crawlproject.extract.elements import LINKING, Attributes, method_of
 Element = tuple[LexborNode, Attributes]
 
 
-class _Kind(Enum):
+class _Kind(IntEnum):
     BLOCK = auto()
     LINK = auto()
-    LINE_END = auto()
+    LINE_START = auto()
     BOX = auto()
     MARGIN = auto()
     PRE = auto()
@@ -28,7 +29,7 @@ class _Kind(Enum):
 def _kinds_by_tag_id() -> dict[int, _Kind]:
     """Ids are cheaper to read than names. lexbor has fixed ones for the elements that it knows."""
     names = {
-        _Kind.BLOCK: text.BLOCKS, _Kind.LINK: "a area", _Kind.LINE_END: text.LINE_ENDS, _Kind.BOX: text.BOXES,
+        _Kind.BLOCK: text.BLOCKS, _Kind.LINK: "a area", _Kind.LINE_START: text.LINE_STARTS, _Kind.BOX: text.BOXES,
         _Kind.MARGIN: text.MARGINS, _Kind.PRE: text.PREFORMATTED, _Kind.UNSEEN: text.UNSEEN,
         _Kind.NOTED: "base link meta", _Kind.PICTURE: "svg",
     }  # fmt: skip
@@ -38,9 +39,11 @@ def _kinds_by_tag_id() -> dict[int, _Kind]:
 
 _KINDS = _kinds_by_tag_id()
 _EDGES = {_Kind.MARGIN: text.MARGIN_EDGES, _Kind.PRE: text.PRE_EDGES, _Kind.BOX: (b" ", b" ")}
+_PLAIN_FRAGMENT = re.compile(r"((?:https?:)?[^#:\0- ]*+)#(?![/!\t\r\n])").match
 _COMMON = frozenset({
     "class", "id", "title", "name", "rel", "target", "type", "role", "alt", "lang", "dir", "width", "height",
-    "align", "valign", "colspan", "rowspan", "aria-label", "aria-hidden", "tabindex", "accesskey",
+    "align", "valign", "colspan", "rowspan", "aria-label", "aria-hidden", "tabindex", "accesskey", "content",
+    "summary", "border", "scope", "for", "d", "fill", "viewBox", "xmlns",
 })  # fmt: skip
 _COMMON_TO_LINKS = _COMMON | {"href"}
 
@@ -60,34 +63,34 @@ def survey(root: LexborNode) -> Survey:
     found = Survey()
     links, kind_of, mark = found.links, _KINDS.get, text.BREAK
     is_common, is_common_link = _COMMON.issuperset, _COMMON_TO_LINKS.issuperset
-    block, link = _Kind.BLOCK, _Kind.LINK
+    block, line_start, link = _Kind.BLOCK, _Kind.LINE_START, _Kind.LINK
     for node in root.traverse():
         kind, attributes = kind_of(node.tag_id), node.attributes
+        if kind is None:
+            if attributes and not is_common(attributes):
+                _look_closer(found, node, attributes, kind)
+            continue
         is_rare = attributes and not (is_common_link if kind is link else is_common)(attributes)
-        if (is_rare and _look_closer(found, node, attributes, kind)) or kind is None:
+        if is_rare and _look_closer(found, node, attributes, kind):
             continue
         if kind is block:
             node.insert_before(mark)
             node.insert_after(mark)
+        elif kind is line_start:
+            node.insert_before(mark)
         elif kind is not link:
             _note(found, node, attributes, kind)
         elif reference := attributes.get("href") or attributes.get("xlink:href"):
             if "#" in reference:
                 if reference[0] == "#" and text.is_permalink_sign(node):
                     found.unseen.append(node)
-                reference = _without_fragment(reference)
+                if plain := _PLAIN_FRAGMENT(reference):  # links to the parts of one page are then resolved once
+                    reference = plain[1] or "#"
             if (same := links.get(reference)) is None:
                 links[reference] = [node]
             elif len(same) < 3:
                 same.append(node)
     return found
-
-
-def _without_fragment(reference: str) -> str:
-    """Links to the parts of one page are then resolved once."""
-    page, _, fragment = reference.partition("#")
-    keeps = fragment.startswith(("/", "!")) or page[-1:].isspace() or "script:" in page.lower()
-    return reference if keeps else page or "#"
 
 
 def _look_closer(found: Survey, node: LexborNode, attributes: Attributes, kind: _Kind | None) -> bool:
@@ -109,9 +112,7 @@ def _look_closer(found: Survey, node: LexborNode, attributes: Attributes, kind: 
 
 
 def _note(found: Survey, node: LexborNode, attributes: Attributes, kind: _Kind) -> None:
-    if kind is _Kind.LINE_END:
-        node.insert_after(text.BREAK)
-    elif edges := _EDGES.get(kind):
+    if edges := _EDGES.get(kind):
         node.insert_before(edges[0])
         node.insert_after(edges[1])
     elif kind is _Kind.PICTURE:

@@ -12,10 +12,9 @@ from selectolax.lexbor import LexborNode
 UNSEEN = "script style template noscript iframe noembed noframes title datalist rp audio video canvas desc"
 BLOCKS = (
     "address article blockquote caption center dd details dialog dir div dl dt fieldset figcaption figure form h1 h2 "
-    "h3 h4 h5 h6 header hgroup legend li main marquee menu ol optgroup option p search section summary table td th tr "
-    "ul"
+    "h3 h4 h5 h6 header hgroup legend li main marquee menu ol optgroup option p search section summary table ul"
 )
-LINE_ENDS = "br hr"
+LINE_STARTS = "br hr td th"  # one mark is enough: no text can stand between a cell and the next mark
 BOXES = "button select textarea input"  # set apart from their neighbours, but in the same line
 MARGINS = "nav footer aside"
 PREFORMATTED = "pre listing xmp plaintext"

@@ -41,6 +41,7 @@ async def parse_response(job: Job, ticket: Ticket, response: Response, dom: str 
     except UnreadableError as error:
         ticket.fault = FetchError(error.reason, str(error))
     except Exception as error:  # a bug, in a user's parser or in ours
-        logger.warning("%s cannot be parsed: %r", response, error, exc_info=logger.isEnabledFor(logging.DEBUG))
+        logger.warning("%s cannot be parsed: %r", response, error)
+        logger.debug("%s raised this", response, exc_info=True)
         ticket.fault = FetchError("unreadable", str(error) or repr(error))
     return None

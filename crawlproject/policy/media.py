@@ -58,6 +58,8 @@ def is_script(media: str) -> bool:
 def sniff(declared: str, body: bytes) -> str:
     """The body's media type. The labels that servers give by default are doubted, and the others believed."""
     declared = _ALIASES.get(declared, declared)
+    if declared == HTML and body.startswith((b"<!DOCTYPE html", b"<!doctype html")):
+        return HTML
     vague = declared in _VAGUE or "/" not in declared
     if not (vague or declared in (HTML, PLAIN, PDF) or is_xml(declared)):
         return declared

@@ -57,3 +57,15 @@ def pdf():
         return f"{file}xref\n0 {size}\n{table}{trailer}".encode("latin-1")
 
     return pdf
+
+
+@pytest.fixture(scope="session")
+def slow_pdf(pdf):
+    """A few kilobytes that draw one form ten thousand million times."""
+
+    def form(number, stream):
+        inner = f"/Resources << /XObject << /X {number + 1} 0 R >> >>"
+        return f"<< /Subtype /Form /BBox [0 0 9 9] {inner} /Length {len(stream)} >>\nstream\n{stream}\nendstream"
+
+    forms = [*(form(number, "/X Do " * 10) for number in range(5, 15)), form(15, "q Q " * 5000)]
+    return pdf("ET /X Do BT", more=forms, resources="/XObject << /X 5 0 R >>")

@@ -1,7 +1,7 @@
 """Every way in which markup and headers name a URL."""
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawlproject import limits
@@ -178,6 +178,7 @@ def test_too_many_links_are_a_named_refusal(read, monkeypatch):
     assert refusal.value.reason == "too_many_links"
 
 
+@settings(max_examples=500)
 @given(
     st.lists(st.sampled_from(["/", "\\", ".", "..", "?", "#", ":", " ", "\t", "a", "http:", "https://", "%2e", "é"])),
     st.sampled_from(["http://h.test/", "http://h.test/a/b?c/d", "https://h.test:8/a/#/r/s", "http://h.test/a//b"]),
