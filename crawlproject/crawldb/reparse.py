@@ -1,0 +1,106 @@
+"""Parses the stored responses again, and brings documents, duplicates and links up to date."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from crawlproject.crawldb.copies import settle_copies
+from crawlproject.crawldb.inject import batches
+from crawlproject.crawldb.ledger import LAST, Ledger
+from crawlproject.crawldb.links import LinkMemory, LinkUpdate
+from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.writer import Writer
+from crawlproject.limits import MIB
+from crawlproject.model import Link, Page, Status, UrlRow
+from crawlproject.policy.lifecycle import apply_content
+from crawlproject.store.pages import PageWrite, StoredPage
+
+#: Takes a row, its stored response and its stored links. Gives None to leave them as they are.
+Reread = Callable[[UrlRow, StoredPage, list[Link]], Page | None]
+
+_BATCH_ROWS = 100
+_BATCH_BYTES = 16 * MIB
+
+
+@dataclass(slots=True)
+class Reparsed:
+    revised: int = 0  # documents that appeared, changed or were withdrawn
+    found: int = 0  # new URLs that are to be fetched
+
+
+@dataclass(frozen=True, slots=True)
+class _Result:
+    row: UrlRow
+    stored: StoredPage
+    links: list[Link]  # as stored
+    page: Page
+
+    @property
+    def is_edited(self) -> bool:
+        old, new = self.stored, self.page
+        before = old.title, old.text, old.description, old.lang, old.fields
+        return before != (new.title, new.text if new.readable else "", new.description, new.lang, new.fields)
+
+
+def reparse(writer: Writer, policies: Policies, reread: Reread) -> Reparsed:
+    """No run may be going on, or a newer response could be overwritten. Safe to interrupt and to repeat."""
+    crawl, tally, memory = writer.crawl, Reparsed(), LinkMemory()
+    began = crawl.store.now()
+    crawl.note(unfed_since=min(crawl.entry().unfed_since or began, began))  # the next run's `-o` gets the changes
+    for results in _results(writer, reread):
+        crawl.pages.write(
+            [
+                PageWrite(one.row.key, one.stored.fetched_at, one.stored.capture, one.page, one.page.links)
+                for one in results
+                if one.is_edited or one.links != one.page.links
+            ]
+        )
+        ledgers = writer.commit(partial(_update, results, policies, memory, writer.run_started))
+        memory.learn(ledgers[-1].rows.values())
+        memory.write_credits(crawl.urls)
+        for ledger in ledgers:
+            for row in ledger.written:
+                before = ledger.before.get(row.key)
+                tally.found += before is None and row.status is Status.UNFETCHED
+                tally.revised += before is not None and (before.revised or 0) < began <= (row.revised or 0)
+    memory.write_credits(crawl.urls, now=True)
+    return tally
+
+
+def _results(writer: Writer, reread: Reread) -> Iterator[list[_Result]]:
+    pages = writer.crawl.pages
+    for batch in batches((row for row in writer.crawl.urls.scan(stored=True) if row.digest), _BATCH_ROWS):
+        rows = {row.key: row for row in batch}
+        links = dict(pages.links_of(rows))
+        results, size = [], 0
+        for key, stored in pages.get_many(rows):
+            if (page := reread(rows[key], stored, links[key])) is not None:
+                results.append(_Result(rows[key], stored, links[key], page))
+                size += len(stored.capture.body) + len(stored.text) + len(page.text)
+            if size > _BATCH_BYTES:
+                yield results
+                results, size = [], 0
+        yield results
+
+
+def _update(results: list[_Result], policies: Policies, memory: LinkMemory, run_started: float, ledger: Ledger) -> None:
+    ledger.load(result.row.key for result in results)
+    update = LinkUpdate(ledger, policies, memory, run_started)
+    for result in results:
+        row, links = ledger.rows[result.row.key], result.page.links
+        ledger.waves[row.key] = LAST
+        apply_content(row, result.stored.capture, result.page)
+        if row.status is Status.DUPLICATE and row.duplicate_of is None:
+            row.status = Status.FETCHED
+        if row.document and result.is_edited:  # its digest does not cover its menus or its language
+            row.change = row.change if (row.revised or 0) >= run_started else None
+            row.revised = ledger.crawl.store.now()
+        if links:
+            # All are offered, in case an earlier attempt stored them and then died. Only the new ones pass on score.
+            known, urls = {link.url for link in result.links}, [link.url for link in links]
+            shares = zip(urls, policies.plugins.scoring.share(row.score, row.url, urls), strict=True)
+            update.offer(row, links, [None if url in known else share for url, share in shares])
+    update.settle()
+    settle_copies(ledger, [ledger.rows[result.row.key] for result in results])

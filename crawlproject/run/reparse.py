@@ -1,0 +1,140 @@
+"""The work of `reparse`: which options hold, how a stored response is read again, and what the user is told."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Callable
+
+from scrapy.settings import BaseSettings
+
+from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.rejudge import rejudge
+from crawlproject.crawldb.reparse import reparse
+from crawlproject.crawldb.writer import Writer
+from crawlproject.errors import UsageError
+from crawlproject.extract.js.literals import LiteralFinder
+from crawlproject.model import Link, Page, Status, UrlRow, Via
+from crawlproject.options.resolve import Wishes, stored_form
+from crawlproject.options.table import SPECS, Options
+from crawlproject.outputs.meter import Meter, counted
+from crawlproject.render.merge import added_links, merge
+from crawlproject.run.prepare import policies_for
+from crawlproject.store.connection import Store
+from crawlproject.store.crawls import Crawl, crawl_names, open_crawl
+from crawlproject.store.pages import StoredPage
+from crawlproject.terminal import program, say
+
+_RULES = [name for name, spec in SPECS.items() if spec.rule]
+_SHOWN_FAULTS = 10
+
+
+def reparse_crawl(wishes: Wishes, settings: BaseSettings) -> None:
+    crawl = _crawl_meant(wishes)
+    with Writer(crawl) as writer, writer.locked():
+        entry = crawl.entry()
+        if writer.bury_the_dead():
+            raise UsageError(f'A run of "{crawl.name}" is still going. Stop it, or wait for its end, and then reparse.')
+        if entry.options is None:
+            say(f'The crawl "{crawl.name}" has not been run, so it has nothing to parse.')
+            return
+        rules = json.loads(entry.rules or "{}")
+        policies = policies_for(_options(wishes, entry.options), settings, rules.get("allowed_domains", ()))
+        policies.load_seeds(crawl)
+        if changed := [name for name, value in json.loads(policies.fingerprint()).items() if rules.get(name) != value]:
+            say(f"These rules differ from the last run's, and now hold: {', '.join(changed)}.")
+            rejudge(writer, policies, only_skipped=False)
+        if "agent" in changed:  # robots.txt may now allow more
+            crawl.urls.make_due(crawl.store.now(), [Status.BLOCKED.value])
+            crawl.hosts.wake_all()
+        crawl.note(rules=policies.fingerprint(), options=_to_repeat(policies.options, entry.options))
+        with Meter("Parsed", "response") as meter:
+            reader = _Rereader(policies, meter.add, has_own_spider=entry.spider is not None)
+            tally = reparse(writer, policies, reader.reread)
+    say(
+        f'Parsed {counted(meter.count, "response")} of "{crawl.name}" again: {counted(tally.revised, "document")} '
+        f"changed, {counted(tally.found, 'new URL')}."
+    )
+    reader.report()
+    if tally.found:
+        say(f"`{program()} run --crawl {crawl.name}` fetches what is new.")
+
+
+def _crawl_meant(wishes: Wishes) -> Crawl:
+    """A profile that only corrects a selector need not be named after the crawl."""
+    store, name = Store(), wishes.offline_options(None).crawl
+    return open_crawl(store, None if wishes.names_crawl_by_default and name not in crawl_names(store) else name)
+
+
+def _options(wishes: Wishes, stored: str) -> Options:
+    """A profile goes on top of the last run's options, or one that holds only fields would undo the crawl's rules."""
+    given = {name: value for name, value in wishes.typed.items() if name in _RULES}
+    if profile := wishes.profile:
+        last = Wishes({}, None, {}).offline_options(stored)
+        taken = {name: value for name, value in profile.values.items() if name in (*_RULES, "hosts", "scrapy")}
+        given = {**taken, "fields": profile.values.get("fields", {}), **given}
+        # The next run reads credentials and Scrapy settings from the profile, so it must be one that has them.
+        signed_in = any(host.signed_in for host in last.hosts.values())
+        if ("hosts" in taken or not signed_in) and ("scrapy" in taken or not last.scrapy):
+            given["profile"] = profile.reference
+    return Wishes(given, None, wishes.settings).offline_options(stored)
+
+
+def _to_repeat(options: Options, stored: str) -> str:
+    kept, last = json.loads(stored_form(options)), json.loads(stored)
+    kept["needs_profile"] |= kept["profile"] == last["profile"] and last["needs_profile"]  # though it is out of reach
+    return json.dumps(kept)
+
+
+class _Rereader:
+    """Does with a stored response what the spider, the renderer and the literals pipeline did with the fresh one."""
+
+    def __init__(self, policies: Policies, count: Callable[[], None], has_own_spider: bool) -> None:
+        self._parser = policies.parser
+        self._finder = LiteralFinder() if policies.options.js else None
+        self._count = count
+        self._has_own_spider = has_own_spider
+        self._faults = 0
+        self._unparsed: Counter[str] = Counter()  # by media type
+        self._filled: Counter[str] = Counter()  # by field
+
+    def reread(self, row: UrlRow, stored: StoredPage, links: list[Link]) -> Page | None:
+        if stored.fields is None:  # a pipeline dropped its page
+            return None
+        self._count()
+        try:
+            page = self._parse(row, stored, links)
+        except Exception as error:
+            self._faults += 1
+            if self._faults <= _SHOWN_FAULTS:
+                say(f"{row.url} cannot be parsed: {str(error) or repr(error)}")
+            return None
+        if row.readable and not page.readable and page.content_type == row.content_type:
+            self._unparsed[page.content_type] += 1
+            return None
+        self._filled.update(name for name, value in page.fields.items() if value is not None)
+        return page
+
+    def _parse(self, row: UrlRow, stored: StoredPage, links: list[Link]) -> Page:
+        page = self._parser.parse(row, stored.capture)
+        if stored.rendered:
+            shown = self._parser.parse(row, stored.capture, stored.dom) if stored.dom else page
+            requested = [link for link in links if link.via is Via.DOM]
+            page = merge(page, shown, added_links(page, shown, requested), keep_text=shown is page)
+        if self._has_own_spider:
+            page.links = links
+        elif self._finder and not page.nofollow:
+            page.links = self._finder.add_links(page.links, page.scripts) if page.scripts else page.links
+            if stored.rendered and not stored.dom:  # the scripts that the browser added were not kept
+                urls = {link.url for link in page.links}
+                page.links += [link for link in links if link.via is Via.JS and link.url not in urls]
+        page.scripts = []
+        return page
+
+    def report(self) -> None:
+        for name in self._parser.fields:
+            say(f'The field "{name}" has a value in {counted(self._filled[name], "page")}.')
+        if self._faults:
+            say(f"{counted(self._faults, 'response')} could not be parsed. What was stored of each stays as it was.")
+        for media, count in self._unparsed.items():
+            say(f"CRAWLPROJECT_PARSERS names no parser for {media}, so {counted(count, 'document')} stayed unchanged.")
