@@ -90,10 +90,10 @@ class Urls:
             if before is None:
                 inserts.append(to_doc(row))
             else:
-                updates.append(UpdateOne({"_id": row.key, "version": before.version}, _difference(before, row)))
+                updates.append(_update(before, row))
         landed = self._insert(inserts) if inserts else True
         if updates:
-            landed &= self.collection.bulk_write(updates, ordered=False).matched_count == len(updates)
+            landed &= self.collection.bulk_write(updates, ordered=False).modified_count == len(updates)
         if landed:
             return set()
         keys = {row.key for _, row in changes}
@@ -244,9 +244,13 @@ class Urls:
             query = {"revised": {"$gt": last}}
 
 
-def _difference(before: UrlRow, row: UrlRow) -> Doc:
+def _update(before: UrlRow, row: UrlRow) -> UpdateOne:
     old, new = to_doc(before), to_doc(row)
-    change: Doc = {"$set": {name: value for name, value in new.items() if old.get(name) != value}}
+    changed = {name: value for name, value in new.items() if old.get(name) != value}
     if dropped := old.keys() - new.keys():
-        change["$unset"] = dict.fromkeys(dropped, True)
-    return change
+        change = {"$set": changed, "$unset": dict.fromkeys(dropped, True)}
+        return UpdateOne({"_id": row.key, "version": before.version}, change)
+    # A filter on `_id` alone skips the query planner, which is a third of an update's cost.
+    merged = {"$mergeObjects": ["$$ROOT", {"$literal": changed}]}
+    unless_stale = {"$cond": [{"$eq": ["$version", before.version]}, merged, "$$ROOT"]}
+    return UpdateOne({"_id": row.key}, [{"$replaceWith": unless_stale}])
