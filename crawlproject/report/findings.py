@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from crawlproject import limits
 from crawlproject.model import Role, SkipReason, Status, UrlRow
 from crawlproject.report.charts import meter, ranking, stack
-from crawlproject.report.markup import Content, Markup, address, card, clip, counted, el, folded, nothing
+from crawlproject.report.markup import Content, Markup, address, card, clip, counted, el, folded, legible, nothing
 from crawlproject.report.survey import Survey
 from crawlproject.run.summary import LEFT_OUT
 
 _SOURCES_SHOWN = 3
 _KINDS = {**{str(reason): words for reason, words in LEFT_OUT.items()}, "blocked": ("forbidden by robots.txt", None)}
+_UNSENT: dict[str | None, str] = {SkipReason.METHOD: "not sent", SkipReason.TEMPLATE: "has holes"}
 _UNSAFE = (SkipReason.METHOD, SkipReason.TEMPLATE, SkipReason.EXCLUDE, SkipReason.PRIVATE)  # to click on
 
 
@@ -28,7 +29,7 @@ def broken_links(survey: Survey) -> Markup:
 
 def _answer(row: UrlRow) -> Markup:
     answered = row.http_status and row.status not in (Status.SKIPPED, Status.BLOCKED)
-    word = str(row.http_status) if answered else row.reason or row.status.value
+    word = str(row.http_status) if answered else _UNSENT.get(row.reason, row.reason) or row.status.value
     return el(f"span.chip.{row.status}", clip(word, 20), title=row.status.value)
 
 
@@ -69,7 +70,7 @@ def traps(survey: Survey) -> Markup:
     for family, counts in survey.trapped.items():
         left = counts[Status.SKIPPED]
         tally = f"{counts.total() - left - counts[Status.UNFETCHED]:,} requested, {left:,} left"
-        rows.append(el("li.measured", el("code.name", clip(family)), el("span.number", tally), stack(counts)))
+        rows.append(el("li.measured", el("code.name", clip(legible(family))), el("span.number", tally), stack(counts)))
     listing = folded(rows, 5, survey.traps.total, (el("code", "crawlproject hosts"), " lists them all."))
     cure = "Each family stopped giving new text or links. # stands for any number. To crawl one anyway, see "
     advice = el("p.note.rest", cure, el("code.option", "--trap-exempt"))

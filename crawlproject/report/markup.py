@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
 from typing import TypeAlias
+from urllib.parse import unquote
 
 from crawlproject.policy.urls import authority_of
 from crawlproject.terminal import printable
 
 _LONGEST_LINK = 400  # a longer URL is only shown, so that a site cannot make the page large
 _LONGEST_TEXT = 140
+_ESCAPED_LETTERS = re.compile(r"(?:%[89A-F][0-9A-F]|%7[BD])+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,12 +51,22 @@ def clip(text: str, length: int = _LONGEST_TEXT) -> str:
     return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
+def legible(path: str) -> str:
+    """Letters and braces as a browser's address bar shows them. Other escapes mean something, and stay."""
+
+    def letters(escapes: re.Match[str]) -> str:
+        text = unquote(escapes[0])
+        return text if text.isprintable() and "\ufffd" not in text else escapes[0]
+
+    return _ESCAPED_LETTERS.sub(letters, path)
+
+
 def address(url: str, linked: bool = True) -> Markup:
     """A URL with its host toned down. It is a link only if it is http or https."""
     if not url.startswith(("http://", "https://")):
         return el("span.url", clip(url))
     host = authority_of(url)
-    parts = el("span.host", clip(host, 80)), Markup("<wbr>"), clip(url.partition("//")[2][len(host) :])
+    parts = el("span.host", clip(host, 80)), Markup("<wbr>"), clip(legible(url.partition("//")[2][len(host) :]))
     return el("a.url", parts, href=url) if linked and len(url) <= _LONGEST_LINK else el("span.url", parts)
 
 

@@ -10,7 +10,7 @@ from itertools import pairwise
 from crawlproject.model import HostRecord, Status
 from crawlproject.outputs.records import by_status
 from crawlproject.report.charts import ORDER, Column, columns, meter, ranking, stack
-from crawlproject.report.markup import Markup, address, card, clip, counted, duration, el, folded, nothing
+from crawlproject.report.markup import Markup, address, card, clip, counted, duration, el, folded, legible, nothing
 from crawlproject.report.survey import DEEPEST, SPEEDS, Survey
 from crawlproject.report.treemap import treemap
 from crawlproject.times import spoken
@@ -115,17 +115,26 @@ def depths(survey: Survey) -> Markup:
 
 
 def folders(survey: Survey) -> Markup:
-    rest = _in_scope(survey)
-    largest = [group for group in survey.folders.largest(_TILES) if 100 * group[1].total() >= rest.total()]
-    groups = []
-    for name, counts in largest or survey.folders.largest(_TILES):
-        host, slash, path = name.partition("/")
+    rest, groups = _in_scope(survey), []
+    for name, counts in _telling_folders(survey, rest.total()):
+        host, slash, path = legible(name).partition("/")
         groups.append((slash + path, host, counts) if path else (host + slash, "", counts))
         rest -= counts
     groups += [("elsewhere", "", rest)] if rest else []
     listed = [((el("span.host", clip(host, 80)), name), counts) for name, host, counts in groups[:6]]  # for phones
     chart = (treemap(groups), ranking(listed)) if groups else nothing("No URL is in scope.")
-    return card("Where the URLs are", chart, note="By host and first folder", span="wide", id="folders")
+    return card("Where the URLs are", chart, note="By host and folder", span="wide", id="folders")
+
+
+def _telling_folders(survey: Survey, total: int) -> list[tuple[str, Counter[str]]]:
+    """Many sites keep nearly all under one folder, such as /en/docs/. Then the level below it says more."""
+    levels = [level.largest(_TILES) for level in survey.folders]
+    levels = [[group for group in level if 100 * group[1].total() >= total] or level for level in levels]
+    for level in levels:
+        sizes = [counts.total() for _, counts in level]
+        if sizes and sizes[0] <= 0.7 * total and sum(sizes) >= total / 2:
+            return level
+    return levels[0]
 
 
 def content_types(survey: Survey) -> Markup:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_right
 from collections import Counter, defaultdict
+from itertools import zip_longest
 
 from crawlproject.model import HostRecord, Role, SkipReason, Status, UrlRow, Via
 from crawlproject.outputs.records import is_crawled
@@ -18,6 +19,7 @@ SPEEDS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10)
 DEEPEST = 30  # deeper rows are counted with this depth
 FAULTS = (Status.GONE, Status.RETRY, Status.FAILED)
 _UNSURE = (Role.GUESS, Role.WRITE, Role.TEMPLATE)  # nothing is seen to GET these, so a 404 breaks nothing
+_FOLDER_LEVELS = 3
 _STEPS_PER_E = 100  # of the scale on which percentiles are taken; each step is 1% longer
 
 
@@ -32,7 +34,8 @@ class Survey:
         self.depths: defaultdict[int, Counter[str]] = defaultdict(Counter)
         self.speeds: defaultdict[int, Counter[str]] = defaultdict(Counter)
         self.timeline = Timeline()
-        self.folders, self.types = Groups(), Groups()
+        self.folders = [Groups() for _ in range(_FOLDER_LEVELS)]  # by the first folder, the first two, and so on
+        self.types = Groups()
         self.slow: Best[UrlRow] = Best(7)
         self.broken: Best[UrlRow] = Best(100)
         self.endpoints: Best[UrlRow] = Best(100)
@@ -78,8 +81,10 @@ class Survey:
         if status is not Status.SKIPPED or row.reason == SkipReason.DEPTH:
             self.depths[min(row.depth, DEEPEST)][status] += 1
         if status is not Status.SKIPPED:
-            folder, slash, _ = path_of(row.url)[1:].partition("/")
-            self.folders.add(f"{host}/{folder[:100]}/" if slash else f"{host}/", status)
+            name, steps = f"{host}/", path_of(row.url).split("/", _FOLDER_LEVELS + 1)[1:-1]
+            for groups, step in zip_longest(self.folders, steps):
+                name += "" if step is None else f"{step[:200]}/"
+                groups.add(name, status)
         if row.fetched_at is not None:
             self._take_request(row, row.fetched_at)
         if status in FAULTS and row.role not in _UNSURE:

@@ -87,6 +87,13 @@ def test_an_empty_crawl_has_a_report(crawl):
     assert "It has not been run yet." in report_page(Survey(crawl))
 
 
+def test_folders_are_shown_below_one_that_holds_everything_and_in_their_own_letters(crawl):
+    urls = [f"https://example.com/en/{folder}/{n}" for folder in ("caf%C3%A9", "a%2F%E2%80%AE") for n in range(5)]
+    crawl.urls.write([(None, UrlRow(key_of(url), url)) for url in urls])
+    tiles = LexborHTMLParser(report_page(Survey(crawl))).css(".tile .name")
+    assert {tile.text() for tile in tiles} == {"/en/café/", "/en/a%2F%E2%80%AE/"}
+
+
 def test_the_page_stops_growing(crawl):
     def size_after(numbers):
         rows = []
@@ -101,7 +108,7 @@ def test_the_page_stops_growing(crawl):
     assert size_after(range(600)) * 1.3 > size_after(range(600, 6000))
 
 
-@given(st.text())
+@given(st.text(st.sampled_from("<>&\"'/= \0\n-!ap;#\u202e")))
 def test_any_text_stays_text(words):
     tree = LexborHTMLParser(el("p", words, address(words), title=words).html)
     assert [node.tag for node in tree.css("body *")] == ["p", "span"]
