@@ -75,9 +75,12 @@ def policies_for(options: Options, settings: BaseSettings, allowed_domains: Sequ
 
 def check_seeds(sources: Sequence[str]) -> str | None:
     """Read them all, so that a bad one is found before any is stored. Gives the first one's host."""
-    first = None
-    for seed in read_seeds(sources):
+    first, told = None, time.monotonic()
+    for count, seed in enumerate(read_seeds(sources), 1):
         first = first or seed
+        if count % 1000 == 0 and time.monotonic() - told > _PROGRESS_SECONDS:
+            told = time.monotonic()
+            say(f"{count:,} seeds checked")
     if sources and first is None:
         raise UsageError(f"There is no URL in {', '.join(sources)}.")
     return host_of(first.url) if first else None
