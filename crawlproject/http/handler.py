@@ -23,7 +23,7 @@ from crawlproject.http.proxies import Proxies
 from crawlproject.http.reader import Head, ResponseReader
 from crawlproject.http.resolver import Resolver
 from crawlproject.model import Rejection, SkipReason
-from crawlproject.policy.addresses import is_private, registered_domain
+from crawlproject.policy.addresses import registered_domain
 from crawlproject.policy.urls import authority_of, origin_of, resolve, target_of, without_port
 
 _OURS = (b"Host", b"Content-Length", b"Transfer-Encoding", b"Connection", b"Accept-Encoding", b"Proxy-Authorization")
@@ -83,15 +83,8 @@ class HttpHandler(BaseDownloadHandler):
 
     def _guard(self, url: str, addresses: list[str]) -> list[str]:
         """The addresses that may be connected to. No name is looked up again, so it cannot change its answer."""
-        if not any(map(is_private, addresses)):
-            return addresses
-        rules = self._job.policies.rules
-        if rules.territory.has_seed_host(url):
-            rules.territory.has_private_seed = True
-        if rules.may_be_private(url):
-            return addresses
-        if public := [address for address in addresses if not is_private(address)]:
-            return public
+        if allowed := self._job.policies.rules.reachable(url, addresses):
+            return allowed
         raise Refused(Rejection(SkipReason.PRIVATE, f"{addresses[0]} is a private address"))
 
     async def _download(

@@ -34,7 +34,8 @@ class ScopeMiddleware:
         if url is None:
             return Rejection(SkipReason.SCOPE, "it is not an http or https URL")
         if ticket.purpose is Purpose.ROBOTS:
-            return None  # RFC 9309 §2.3.1.2: it may redirect to another host. The `private` guard still holds.
+            # RFC 9309 §2.3.1.2: it may redirect to another host. The `private` guard still holds.
+            return self._rules.judge_port(url)
         if row is None or host is None:
             return self._rules.judge_load(url)
         if url != row.url:  # a middleware of the user's has rewritten it

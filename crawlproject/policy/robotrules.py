@@ -21,6 +21,7 @@ class _Rule(NamedTuple):
     written: bytes
     pieces: list[bytes]  # what stands between the asterisks
     anchored: bool
+    clue: bytes  # the longest piece after the first, whose absence rules out most URLs at once
 
 
 class PathRules:
@@ -38,10 +39,8 @@ class PathRules:
             if length > len(path):
                 break
             for rule in self._by_start.get(path[:length], ()):
-                if best is not None and rule <= best:
-                    break
-                if _matches(rule, path):
-                    best = rule
+                if rule.clue in path and _matches(rule, path):
+                    best = rule if best is None else max(best, rule)
                     break
         return None if best is None or best.allows else best.written
 
@@ -55,7 +54,8 @@ def _forms(written: bytes) -> set[bytes]:
 def _rule(allows: bool, written: bytes, form: bytes) -> _Rule:
     anchored = form.endswith(b"$")
     pieces = [_spelt(piece) for piece in form.removesuffix(b"$").split(b"*")]
-    return _Rule(sum(map(len, pieces)) + len(pieces) - 1 + anchored, allows, written, pieces, anchored)
+    length = sum(map(len, pieces)) + len(pieces) - 1 + anchored
+    return _Rule(length, allows, written, pieces, anchored, max(pieces[1:], key=len, default=b""))
 
 
 def _matches(rule: _Rule, path: bytes) -> bool:

@@ -20,7 +20,7 @@ UrlFilter = Callable[[str], str | None]
 _SIGN_OUT = re.compile(r"(?<![a-z])(?:log|sign)[-_]?(?:out|off)(?![a-z])|sessions?/(?:destroy|end)\b", re.I)
 # Among the Fetch standard's bad ports: mail, shells and the like, which might take a request's lines for commands.
 _BAD_PORT = re.compile(
-    r"https?://[^/]*:(?:[0179]|1[13579]|2[0-35]|37|4[23]|53|69|79|11[0139]|13[579]|143|389|465|51[2-5]|563|587|636"
+    r"https?://(?:[^/:\[]++|\[[^/\]]++\]):(?:[0179]|1[13579]|2[0-35]|37|4[23]|53|69|79|11[0139]|13[579]|143|389|465|51[2-5]|563|587|636"
     r"|99[035]|2049|506[01]|6000|666[5-9]|6697)/"
 ).match
 
@@ -76,6 +76,19 @@ class Rules:
         allowed = self.territory.has_private_seed if self.private is None else self.private
         return allowed or self.territory.has_seed_host(url)
 
+    def reachable(self, url: str, addresses: list[str]) -> list[str]:
+        """Those of its host's addresses that may be connected to. A seed's name may prove to be private here."""
+        if not any(map(is_private, addresses)):
+            return addresses
+        if self.territory.has_seed_host(url):
+            self.territory.has_private_seed = True
+        return addresses if self.may_be_private(url) else [address for address in addresses if not is_private(address)]
+
+    def judge_port(self, url: str) -> Rejection | None:
+        if _BAD_PORT(url) and not self.territory.has_seed_site(url):
+            return Rejection(SkipReason.SCOPE, "its port belongs to another protocol")
+        return None
+
     def may_be_trap(self, row: UrlRow) -> bool:
         chosen = row.via in (Via.SEED, Via.SITEMAP) or row.request is not None
         return not chosen and not any(pattern.search(row.url) for pattern in self.trap_exempt)
@@ -83,11 +96,9 @@ class Rules:
     def _site(self, url: str, loaded: bool) -> Rejection | None:
         if not self.territory.has_site(url) and not (loaded and host_of(url) in self.asset_hosts):
             return Rejection(SkipReason.SCOPE, f"scope = {self.territory.scope}")
-        if _BAD_PORT(url) and not self.territory.has_seed_site(url):
-            return Rejection(SkipReason.SCOPE, "its port belongs to another protocol")
         if is_private(hostname_of(url)) and not self.may_be_private(url):
             return Rejection(SkipReason.PRIVATE, f"{hostname_of(url)} is a private address")
-        return None
+        return self.judge_port(url)
 
     def _use(self, row: UrlRow) -> Rejection | None:
         if row.role is Role.TEMPLATE:

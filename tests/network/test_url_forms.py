@@ -106,6 +106,7 @@ def test_no_link_however_spelt_gets_past_the_scope(reference, scope):
         ("domain", "http://myshop.example/", False),
         ("any", "http://other.example:8025/a:25/", True),
         ("any", "http://other.example:25/", False),
+        ("any", "http://[2a00::1]:22/", False),
     ],
 )
 def test_scopes(scope, url, admitted):
@@ -162,3 +163,11 @@ def test_a_private_address_is_known_in_any_spelling(host):
 @pytest.mark.parametrize("host", ["11.0.0.1", "[2a00::1]", "::ffff:11.0.0.1", "localhost.example"])
 def test_a_public_address_is_not_private(host):
     assert not is_private(host)
+
+
+def test_a_name_with_both_kinds_of_address_is_reached_at_the_public_ones():
+    rules = Rules(Territory("any", [root_of(BASE)]))
+    assert rules.reachable("http://other.example/", ["10.0.0.1", "11.0.0.1"]) == ["11.0.0.1"]
+    assert rules.reachable("http://other.example/", ["10.0.0.1"]) == []
+    assert rules.reachable(BASE, ["10.0.0.2"]) == ["10.0.0.2"]
+    assert rules.reachable("http://other.example/", ["10.0.0.1"]) == ["10.0.0.1"]  # a seed has proved private
