@@ -1,8 +1,9 @@
 """CPU time and memory of the commit path alone: all that happens between a parsed page and the store.
 
-    python benchmarks/commit.py [--pages 5000] [--batch 200] [--profile]
+    python benchmarks/commit.py [--pages 5000] [--batch 200] [--hosts 1] [--profile]
 
 Pages have 30 KB of HTML and 60 links: 20 to a menu, 3 to pages further down, and 37 to pages chosen at random.
+With more hosts, each is a site of a million pages, so that nearly all links but the menu's are new, as in a broad crawl.
 It runs on a mongod of its own, whose CPU time it reads from /proc, so it needs Linux.
 """
 
@@ -26,19 +27,20 @@ from crawlproject.options.table import Options
 from crawlproject.store.connection import Store
 from crawlproject.store.crawls import create_crawl
 
-HOST = "docs.example.com"
 WORDS = ["".join(random.Random(n).choices("abcdefghiklmnoprstuv", k=2 + n % 8)) for n in range(5000)]
 
 
-def url_of(number):
-    return f"https://{HOST}/manual/{number % 50}/page-{number}.html"
+def url_of(host, number):
+    return f"https://{host}/manual/{number % 50}/page-{number}.html"
 
 
 def outcome_for(row, pages):
     number = int(row.url.rpartition("-")[2].removesuffix(".html"))
-    chance = random.Random(number)
+    chance = random.Random(row.url)
     targets = [*range(20), *range(3 * number + 1, 3 * number + 4), *chance.sample(range(pages), 37)]
-    links = [Link(url_of(n), f"About {WORDS[n % 5000]}") for n in dict.fromkeys(targets) if number != n < pages]
+    links = [
+        Link(url_of(row.host, n), f"About {WORDS[n % 5000]}") for n in dict.fromkeys(targets) if number != n < pages
+    ]
     paragraphs = [" ".join(chance.choices(WORDS, k=50)) for _ in range(68)]
     anchors = "".join(f'<li><a href="{link.url}">{link.anchor}</a>' for link in links)
     body = "".join(f'<div class="text"><p>{paragraph}</p></div>' for paragraph in paragraphs) + anchors
@@ -57,8 +59,10 @@ def cpu_of(pid):
 def measure(store, args):
     crawl, policies = create_crawl(store, "commit"), Policies(Options(), Plugins())
     mongod, profile = store.client.admin.command("serverStatus")["pid"], cProfile.Profile(time.thread_time)
+    hosts = [f"site{n}.example" for n in range(args.hosts)]
+    size, share = args.pages if args.hosts == 1 else 1_000_000, max(args.batch // args.hosts, 1)
     with Writer(crawl) as writer:
-        list(inject(writer, policies, [Seed(url_of(0))]))
+        list(inject(writer, policies, [Seed(url_of(host, 0)) for host in hosts]))
         updater, ours, theirs, done = Updater(writer, policies), 0.0, -cpu_of(mongod), 0
         gc.freeze()
         gc.set_threshold(20_000, 20, 20)  # as a crawl does
@@ -70,8 +74,9 @@ def measure(store, args):
             ours += time.process_time() - began
             return result
 
-        while rows := timed(crawl.urls.best_new, HOST, args.batch):
-            timed(updater.commit, [outcome_for(row, args.pages) for row in rows], [], None, time.time())
+        while done < args.pages:
+            rows = [row for host in hosts for row in crawl.urls.best_new(host, share)]
+            timed(updater.commit, [outcome_for(row, size) for row in rows], [], None, time.time())
             done += len(rows)
         timed(updater.finish)
     theirs += cpu_of(mongod)
@@ -86,6 +91,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--pages", type=int, default=5000)
     parser.add_argument("--batch", type=int, default=200)
+    parser.add_argument("--hosts", type=int, default=1)
     parser.add_argument("--profile", action="store_true")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="commit") as home:

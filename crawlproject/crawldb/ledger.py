@@ -56,7 +56,9 @@ class Ledger:
     def changed(self, now: float, run_started: float) -> Iterator[UrlRow]:
         for key, row in self.rows.items():
             before = self.before.get(key)
-            if before is None or _VALUES(before) != _VALUES(row):
+            if before is None and not row.readable:
+                yield row
+            elif before is None or _VALUES(before) != _VALUES(row):
                 apply_revision(row, before, now, run_started)
                 yield row
 
@@ -80,6 +82,10 @@ class Ledger:
                 return False
         return True
 
+    def unborn(self) -> set[str]:
+        """The keys of new rows that are not known to have been written."""
+        return self.rows.keys() - self.before.keys() - {row.key for row in self.written}
+
     def _moved(self, row: UrlRow) -> UrlRow:
         """A late row's new place in the graph goes ahead of it, since a repeat may not come that way again."""
         place = {name: getattr(row, name) for name in ("depth", "referrer", "via", "role", "method", "base")}
@@ -91,8 +97,9 @@ class Ledger:
         host.counts[row.state] += 1
         if before is not None:
             host.counts[before.state] -= 1
-        host.spent += row.fetched_at is not None and (before is None or before.fetched_at is None)
-        if row.status is not Status.SKIPPED:
+        if row.fetched_at is not None and (before is None or before.fetched_at is None):
+            host.spent += 1
+        if host.due > due_floor and row.status is not Status.SKIPPED:
             host.due = min(host.due, max(row.due, due_floor))
 
     def total_counts(self) -> Counter[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from itertools import repeat
 
 from crawlproject import limits
@@ -28,12 +28,15 @@ _Offer = tuple[str, Link, UrlRow, int, float | None]  # the target's key, the li
 class LinkUpdate:
     """Offer links, then `settle` them into the ledger."""
 
-    def __init__(self, ledger: Ledger, policies: Policies, memory: LinkMemory, crediting: bool = True) -> None:
-        """Without `crediting`, stored rows gain no score, since an earlier attempt has given it."""
+    def __init__(
+        self, ledger: Ledger, policies: Policies, memory: LinkMemory, uncredited: Container[str] | None = None
+    ) -> None:
+        """When a commit is repeated, the only stored rows that gain score are those with an `uncredited` key."""
         self._ledger = ledger
         self._policies = policies
         self._memory = memory
-        self._crediting = crediting
+        self._crediting = uncredited is None
+        self._uncredited = uncredited or ()
         self._offers: list[_Offer] = []
         self._room: int | None = None
         self.found: defaultdict[str, list[UrlRow]] = defaultdict(list)  # by source key: new rows to fetch, and assets
@@ -77,10 +80,13 @@ class LinkUpdate:
     def settle(self, wave: int = 0) -> None:
         while self._offers:
             offers, self._offers = self._offers, []
-            self._ledger.load(offer[0] for offer in offers)
+            self._ledger.load(offer[0] for offer in offers if not self._memory.complete or self._may_exist(offer[1]))
             lowered = {row.key: row for offer in offers if (row := self._take(*offer, wave))}
             self._offer_stored(lowered.values())
             wave += 1
+
+    def _may_exist(self, link: Link) -> bool:
+        return link.request is not None or self._memory.recall(link.url) is not None
 
     def _offer_stored(self, rows: Iterable[UrlRow]) -> None:
         if fetched := [row.key for row in rows if row.fetched_at is not None and row.status is not Status.GONE]:
@@ -116,7 +122,7 @@ class LinkUpdate:
         if row.key not in self._ledger.before:
             row.score += score
             row.inlinks = [*(row.inlinks or ()), inlink][: limits.INLINKS_PER_URL]
-        elif self._crediting:
+        elif self._crediting or row.key in self._uncredited:
             self._memory.credit(row.url, seen_of(row), score, inlink, lasting=False)
 
     def _take_listing(self, row: UrlRow, link: Link, sitemap: UrlRow) -> None:

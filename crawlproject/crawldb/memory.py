@@ -42,7 +42,8 @@ class Credit:
 
 
 class LinkMemory:
-    def __init__(self) -> None:
+    def __init__(self, complete: bool = False) -> None:
+        self.complete = complete  # a URL that it does not recall is taken to be new, until an insert proves otherwise
         self.credits: dict[str, Credit] = {}  # by URL
         self._recent: dict[int, Seen] = {}  # by the URL's hash
         self._older: dict[int, Seen] = {}
@@ -60,6 +61,7 @@ class LinkMemory:
             if row.request is None:
                 self._recent[hash(row.url)] = seen_of(row)
         if len(self._recent) > _SEEN_URLS:
+            self.complete = self.complete and not self._older
             self._older, self._recent = self._recent, {}
 
     def credit(self, url: str, seen: Seen, score: float, inlink: list[str], lasting: bool = True) -> None:

@@ -7,13 +7,14 @@ from functools import partial
 
 from crawlproject.crawldb.copies import settle_copies
 from crawlproject.crawldb.inject import batches
-from crawlproject.crawldb.ledger import Ledger
+from crawlproject.crawldb.ledger import LAST, Ledger
 from crawlproject.crawldb.links import LinkMemory, LinkUpdate
 from crawlproject.crawldb.policies import Policies
 from crawlproject.crawldb.writer import Writer
-from crawlproject.model import HostRecord, Rejection, Status, UrlRow
+from crawlproject.model import HostRecord, Rejection, SkipReason, Status, UrlRow
 from crawlproject.policy.lifecycle import apply_verdict
 from crawlproject.policy.scope import Rules
+from crawlproject.policy.traps import family_left
 from crawlproject.store.crawls import Crawl
 
 
@@ -36,9 +37,13 @@ def rejudge(writer: Writer, policies: Policies, only_skipped: bool) -> None:
     crawl = writer.crawl
     policies.load_seeds(crawl)
     version = policies.roots_version
-    rows = crawl.urls.scan(statuses=[Status.SKIPPED] if only_skipped else ())
+    rows = crawl.rows_in([f"skipped:{reason}" for reason in SkipReason]) if only_skipped else crawl.urls.scan()
+    pardoned: set[str] = set()  # hosts
     for batch in batches(new_verdicts(crawl, policies.rules, rows)):
+        pardoned |= {row.host for row, verdict in batch if verdict is None and row.reason == SkipReason.TRAP}
         writer.commit(partial(_apply, batch))
+    for host in pardoned:
+        _forget_empty_traps(crawl, host)
     if crawl.entry().capped:
         _find_off_site_links(writer, policies)
     crawl.note(judged_roots=version)
@@ -48,7 +53,16 @@ def _apply(verdicts: list[tuple[UrlRow, Rejection | None]], ledger: Ledger) -> N
     ledger.load(row.key for row, _ in verdicts)
     for row, verdict in verdicts:
         apply_verdict(ledger.rows[row.key], verdict)
+        ledger.stages[row.key] = LAST
     settle_copies(ledger, [ledger.rows[row.key] for row, _ in verdicts])
+
+
+def _forget_empty_traps(crawl: Crawl, host: str) -> None:
+    """A family that the user has overruled is no longer to be reported as left."""
+    record = crawl.hosts.get(host)
+    families = set(record.traps if record else ())
+    holding = {family_left(row, families) for row in crawl.urls.in_states([host], [f"skipped:{SkipReason.TRAP}"])}
+    crawl.hosts.drop_traps(host, families - holding)
 
 
 def _find_off_site_links(writer: Writer, policies: Policies) -> None:

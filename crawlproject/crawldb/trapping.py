@@ -14,6 +14,7 @@ from crawlproject.policy.scope import Rules
 from crawlproject.policy.traps import Finding, TrapDetector, family_left, probed_family
 
 _NO_ANSWER = (Status.RETRY, Status.SKIPPED)
+_IN_TRAP = f"skipped:{SkipReason.TRAP}"
 
 
 class TrapWatch:
@@ -38,7 +39,7 @@ class TrapWatch:
                 ledger.hosts[row.host].traps.update(finding.ended)
 
     def _observe(self, row: UrlRow, outcome: Outcome, new: Sequence[UrlRow]) -> Finding:
-        any_left = f"skipped:{SkipReason.TRAP}" in self._writer.entry.counts
+        any_left = _IN_TRAP in self._writer.entry.counts
         probed = probed_family(row, self._families_left(row.host)) if any_left else None
         finding = self._detector.observe(row, outcome, new, read=probed is not None)
         if probed and outcome.status is Status.FETCHED and not finding.barren_hops:
@@ -62,7 +63,7 @@ class TrapWatch:
         changed = {name for ledger in ledgers for name, change in ledger.hosts.items() if change.traps}
         for host, families in self._revived.items():
             self._writer.crawl.hosts.drop_traps(host, families)
-            skipped = self._writer.crawl.urls.scan(statuses=[Status.SKIPPED], host=host)
+            skipped = self._writer.crawl.urls.in_states([host], [_IN_TRAP])
             for keys in batches(row.key for row in skipped if _was_left_with(row, families)):
                 ledgers += self._writer.commit(partial(self._admit, keys), cutoff)
         changed |= self._revived.keys()
@@ -78,4 +79,4 @@ class TrapWatch:
 
 
 def _was_left_with(row: UrlRow, families: Collection[str]) -> bool:
-    return row.reason == SkipReason.TRAP and row.fetched_at is None and family_left(row, families) is not None
+    return row.fetched_at is None and family_left(row, families) is not None

@@ -44,7 +44,7 @@ class _Progress:
 
     known: dict[str, set[str]] = field(default_factory=dict)  # by stored row: what its previous response linked to
     credits: dict[str, Credit | None] = field(default_factory=dict)  # by row: taken out of the memory for it
-    credited: bool = False
+    attempt: Ledger | None = None  # the last one that got as far as its links
 
 
 class Updater:
@@ -52,7 +52,7 @@ class Updater:
         self._writer = writer
         self._crawl = writer.crawl
         self._policies = policies
-        self._memory = LinkMemory()
+        self._memory = LinkMemory(complete=writer.entry.counts.keys() <= {Status.UNFETCHED.value})
         self._traps = TrapWatch(writer, policies.rules)
         self._progress = _Progress()
         self._alone, self._counted = True, -_CENSUS_SECONDS
@@ -94,8 +94,9 @@ class Updater:
         for row, _ in current:
             ledger.stages[row.key] = LAST
             self._add_credit(row)
-        links = LinkUpdate(ledger, self._policies, self._memory, crediting=not self._progress.credited)
-        self._progress.credited = True
+        earlier, self._progress.attempt = self._progress.attempt, ledger
+        self._memory.complete &= earlier is None
+        links = LinkUpdate(ledger, self._policies, self._memory, earlier.unborn() if earlier else None)
         for row, outcome in current:
             apply_outcome(row, outcome, self._policies.timing)
             row.segment = segment if outcome.requested else row.segment

@@ -49,6 +49,9 @@ class Novelty:
             unseen += self._unseen_triples(host, passage[cut:], own)
         return unseen > _FEW_TRIPLES or unseen * 10 > len(text) / _CHARACTERS_A_WORD
 
+    def is_new_name(self, name: str) -> bool:
+        return bool(self._unseen({hash(name)}))
+
     def _unseen_triples(self, host: str, passage: str, own: set[str]) -> int:
         records = _STAMP.sub(f" {_MASK} ", _DATE.sub(f" {_MASK} ", passage), _STAMPS_A_PAGE).split("\n")
         return len(self._unseen({mark for record in records for mark in _triples(host, record, own)}))

@@ -22,6 +22,7 @@ PROBE_SHARE = 10  # of the URLs in a left family that real pages link to, one in
 _DRY_RUN = 10  # a link into a family that has given no text for this long is no discovery
 _LONGEST_REST = 31  # a fertile family has one page in 32 read, since reading costs as much as parsing
 _FEW_PAGES = 4  # a family no larger is read at the pace of its host
+_MANY_QUERIES = 3
 _FAMILIES_KEPT = 20_000
 _DATA_READ = 20_000
 _LOADED = (Role.SCRIPT, Role.ASSET)
@@ -99,9 +100,10 @@ class TrapDetector:
         name = family_of(row.url)
         family = self._family(name)
         if outcome.status is not Status.FETCHED:  # so that a calendar is not kept alive by a dead link on each day
-            family.dry = 0 if self._has_discovery(found, name) else family.dry + 1
+            family.dry = 0 if self._discoveries(found, name) else family.dry + 1
             return Finding(row.barren_hops)
-        if self._is_fertile(row, outcome, family, read) or any(_is_picture(new, row) for new in found):
+        read = read or _multiplies(row, found)
+        if self._is_fertile(row, outcome, family, read) or any(self._is_picture(new, row) for new in found):
             family.dry = 0
             family.barren, family.empty = (0, family.empty) if row.barren_hops else (family.barren, 0)
             for clan, _ in clans_of(name) if self._clans else ():
@@ -148,27 +150,36 @@ class TrapDetector:
         family, spreads = self._family(name), any(new.role not in _LOADED for new in found)
         if not spreads and outcome.page and outcome.page.readable and not outcome.page.content:
             return []  # perhaps a shell that a browser would fill
-        run = 0 if self._has_discovery(found, name) else (family.barren if row.barren_hops else family.empty) + 1
+        discoveries = self._discoveries(found, name)
+        run = 0 if discoveries else (family.barren if row.barren_hops else family.empty) + 1
         family.barren, family.empty = (run, family.empty) if row.barren_hops else (family.barren, run)
         ended = [_name_for(row, name)] if run >= BARREN_RUN else []
         if len(self._clans) > _FAMILIES_KEPT:
             self._clans.clear()
         # One family alone must not end its clan, which may be a whole site behind one `index.php`.
         for clan, hops in clans_of(name) if spreads and run <= _DRY_RUN else ():
-            if row.barren_hops >= hops - 1:
+            if row.barren_hops >= hops - 1 and all(other.startswith(clan[:-1]) for other in discoveries):
                 self._clans[clan] = self._clans.get(clan, 0) + 1
                 if self._clans[clan] >= CLAN_RUN:
                     return [*ended, clan]
         return ended
 
-    def _has_discovery(self, found: Sequence[UrlRow], source_family: str) -> bool:
-        names = (family_of(new.url) for new in found if new.role not in _LOADED)
-        return any(name != source_family and self._families.get(name, _Family()).dry < _DRY_RUN for name in names)
+    def _discoveries(self, found: Sequence[UrlRow], source_family: str) -> set[str]:
+        """The other families that a page has new links into, unless they too have run dry."""
+        names = {family_of(new.url) for new in found if new.role not in _LOADED} - {source_family}
+        return {name for name in names if name not in self._families or self._families[name].dry < _DRY_RUN}
+
+    def _is_picture(self, new: UrlRow, page: UrlRow) -> bool:
+        """A gallery's pages differ only in these. A known file with a query of its own making is a counter, though."""
+        if new.role is not Role.ASSET:
+            return False
+        file, _, query = new.url.partition("?")
+        if not query or self._novelty.is_new_name(file):
+            return True
+        return not set(_FIGURE.findall(query)).isdisjoint(_FIGURE.findall(target_of(page.url)))
 
 
-def _is_picture(new: UrlRow, page: UrlRow) -> bool:
-    """A gallery's pages differ only in these. A query that owes nothing to the page's URL is a counter's, though."""
-    if new.role is not Role.ASSET:
-        return False
-    query = new.url.partition("?")[2]
-    return not query or not set(_FIGURE.findall(query)).isdisjoint(_FIGURE.findall(target_of(page.url)))
+def _multiplies(row: UrlRow, found: Sequence[UrlRow]) -> bool:
+    """Does it add several queries to its own path, as filters do? Each such page passed unread costs many more."""
+    path, mark, _ = row.url.partition("?")
+    return bool(mark) and sum(new.url.startswith(path + mark) for new in found) >= _MANY_QUERIES
