@@ -1,9 +1,9 @@
 """CPU time and memory of the commit path alone: all that happens between a parsed page and the store.
 
-    python benchmarks/commit.py [--pages 5000] [--batch 200] [--hosts 1] [--profile]
+    bin/bench commit [--pages 5000] [--batch 200] [--hosts 1] [--profile]
 
 Pages have 30 KB of HTML and 60 links: 20 to a menu, 3 to pages further down, and 37 to pages chosen at random.
-With more hosts, each is a site of a million pages, so that nearly all links but the menu's are new, as in a broad crawl.
+With more hosts, each is a site of a million pages, so most links are new, as in a broad crawl.
 It runs on a mongod of its own, whose CPU time it reads from /proc, so it needs Linux.
 """
 

@@ -96,7 +96,7 @@ class Updater:
             self._add_credit(row)
         earlier, self._progress.attempt = self._progress.attempt, ledger
         self._memory.complete &= earlier is None
-        links = LinkUpdate(ledger, self._policies, self._memory, earlier.unborn() if earlier else None)
+        links = LinkUpdate(ledger, self._policies, self._memory, uncredited=earlier.unborn() if earlier else None)
         for row, outcome in current:
             apply_outcome(row, outcome, self._policies.timing)
             row.segment = segment if outcome.requested else row.segment

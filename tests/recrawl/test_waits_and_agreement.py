@@ -1,0 +1,62 @@
+"""The pure rules of the schedule and of near copies."""
+
+import pytest
+
+from crawlproject.model import Capture, Outcome, Status, UrlRow
+from crawlproject.policy.duplicates import mostly_agree
+from crawlproject.policy.lifecycle import Timing, apply_outcome
+from crawlproject.policy.schedule import DAY
+from fixtures.witness import prose
+
+HOUR = DAY / 24
+
+
+@pytest.mark.parametrize(
+    ("answers", "timing", "wait"),
+    [
+        ("a", Timing(), DAY),
+        ("aa", Timing(), 1.4 * DAY),
+        ("ab", Timing(), 0.8 * DAY),
+        ("a" * 30, Timing(), 90 * DAY),
+        ("ab" * 30, Timing(), HOUR),
+        ("aaa", Timing(200 * DAY), 200 * DAY),
+        ("a4", Timing(), 30 * DAY),
+        ("a4", Timing(HOUR), 30 * HOUR),
+        ("aa4a", Timing(), 1.4 * DAY),
+        ("a5", Timing(), 0),
+        ("a5", Timing(watching=True), 300),
+        ("a55", Timing(watching=True), 1200),
+        ("a555", Timing(), DAY),
+        ("a5555", Timing(), 2 * DAY),
+        ("a" + "5" * 40, Timing(), 30 * DAY),
+        ("a555a", Timing(), 1.4 * DAY),
+    ],
+)
+def test_the_wait_after_a_series_of_answers(answers, timing, wait):
+    """A letter is a page's content, 4 is a 404 and 5 a 500."""
+    row = UrlRow("a.example 0", "https://a.example/")
+    for now, answer in enumerate(answers):
+        status = {"4": Status.GONE, "5": Status.RETRY}.get(answer, Status.FETCHED)
+        capture = Capture(200, [], answer.encode()) if status is Status.FETCHED else None
+        apply_outcome(row, Outcome(row, now, status, capture=capture), timing)
+    assert row.due - now == pytest.approx(wait)
+
+
+STORY = prose("story", 400)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "agree"),
+    [
+        (STORY, f"{STORY} For print", True),
+        (STORY, f"{prose('banner', 30)}\n{STORY}", True),
+        (f"Share this\n{STORY}", f"{STORY}\nPrinted on Monday", True),
+        (f"{STORY} {prose('red', 25)}", f"{STORY} {prose('blue', 25)}", False),
+        (STORY, f"{STORY} {prose('comments', 400)}", False),
+        (STORY, prose("other", 400), False),
+        ("", "", False),
+    ],
+    ids=range(7),
+)
+def test_near_copies(one, other, agree):
+    assert mostly_agree(one, other) is mostly_agree(other, one) is agree
