@@ -74,6 +74,8 @@ class ImportNutch(Command):
                     told = time.monotonic()
                     say(f"{job.read:,} URLs imported")
         say(f'Imported {job.read:,} {"URL" if job.read == 1 else "URLs"} into "{crawl.name}": {job.new:,} new.')
+        if job.new:
+            say("A dump holds no pages: each is stored when it next falls due, or at once with `run --refresh`.")
         if job.private_sites:
             sites = ", ".join(sorted(job.private_sites)[:10])
             say(f"Private addresses that Nutch never fetched do not join the scope: {sites}. Inject any that you want.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import deque
 from typing import Any
 
 import regex
@@ -39,11 +40,17 @@ def compile_java(pattern: str) -> Any:
 
 
 def _translated(pattern: str) -> str:
-    tokens = [part for token in _TOKEN.findall(pattern) for part in _unquoted(token)]
+    tokens = deque(part for token in _TOKEN.findall(pattern) for part in _unquoted(token))
     parts: list[str] = []
     depth, may_start_range = 0, False
-    for index, token in enumerate(tokens):
-        before, after = parts[-1] if parts else "", tokens[index + 1] if index + 1 < len(tokens) else ""
+    while tokens:
+        token = tokens.popleft()
+        before, after = parts[-1] if parts else "", tokens[0] if tokens else ""
+        if depth and token.startswith("(?"):
+            tokens.extendleft(reversed(token))  # no flags, but so many members of the set
+            continue
+        if depth and token == "&&" and (before in ("[", "[^") or after == "]"):
+            continue  # Java passes over one that lacks a side
         if token in ("[", "[^"):
             depth, may_start_range = depth + 1, False
         elif not depth:
@@ -55,7 +62,7 @@ def _translated(pattern: str) -> str:
         else:
             may_start_range = before != "-" and not _SET_OF_CHARACTERS(token)
             # `regex` has more operators in a set than Java: `--`, `||`, `~~` and `[:alpha:]`.
-            token = _escape(token) if token[0] == "\\" or token == "&&" else "".join(map(_literal, token))
+            token = _escape(token) if token[0] == "\\" or token == "&&" else _literal(token)
         parts.append(token)
     return "".join(parts)
 

@@ -79,6 +79,8 @@ WRITES = {
     "fetch('/a', Object.assign({}, d, {method: 'PATCH'}))": "WRITE PATCH /a",
     "fetch('/a', {method: old ? 'PUT' : 'GET'})": "WRITE PUT /a",
     "function f(method) { fetch('/a', {method}); x.open(method, '/b') }": "WRITE UNKNOWN /a; WRITE UNKNOWN /b",
+    "const o = {}; o.method = 'PUT'; fetch('/a', o)": "WRITE PUT /a",
+    "$.ajax({url: '/a', type: verb})": "WRITE UNKNOWN /a",
     "x.open('put', '/a')": "WRITE PUT /a",
     "axios.delete('/a'); $.post('b'); api.patch('/c')": "WRITE DELETE /a; WRITE PATCH /c; WRITE POST /shop/b",
     "$.ajax({type: 'POST', url: '/a'}); $.ajax('/b', {type: 'PUT'})": "WRITE POST /a; WRITE PUT /b",
@@ -138,6 +140,7 @@ GUESSES = {
     'const routes = {list: "/items?page=1"}': "GUESS /items?page=1",
     'x = ["/a", "about.html", "data/b.json", "https://o.test/c"]':
         "GUESS /a; GUESS /shop/about.html; GUESS /shop/data/b.json; GUESS https://o.test/c",
+    'x = on && "/api/g"; y = "/chat/msg"': "GUESS /api/g; GUESS /chat/msg",
     'load("/a"); getPost("/b")': "GUESS /a; GUESS /b",
     "function f(options) { fetch('/a', options) }": "GUESS /a",
     "app.get('/a', (q, r) => {})": "GUESS /a",

@@ -60,6 +60,8 @@ class Folding:
                 return _joined(map(self.texts, operands(place)))
             case "binary_expression" if place.operator in ("||", "??"):
                 return _either(self.texts(place.field("left")), self.texts(place.field("right")))
+            case "binary_expression" if place.operator == "&&":
+                return self.texts(place.field("right"))
             case "ternary_expression":
                 return _either(self.texts(place.field("consequence")), self.texts(place.field("alternative")))
             case "parenthesized_expression" | "sequence_expression":

@@ -106,9 +106,9 @@ class Names:
                 if is_variable and found.node != parameter.node and self.binding(found) == binding:
                     yield found
 
-    def assigned_to(self, spelling: str) -> Place | None:
-        """The first value that is assigned to exactly this, anywhere."""
-        targets = self._search(self._root, spelling.rpartition(".")[2], _ASSIGNMENT)
+    def assigned_to(self, spelling: str, scope: Place | None = None) -> Place | None:
+        """The first value that is assigned to exactly this, in the scope or else anywhere."""
+        targets = self._search(scope or self._root, spelling.rpartition(".")[2], _ASSIGNMENT)
         return next((at.parent.field("right") for at in targets if at.parent and at.brief == spelling), None)
 
     def _assigned(self, scope: Place, key: str, like: Place) -> list[Place]:

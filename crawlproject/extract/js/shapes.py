@@ -40,7 +40,7 @@ _NO_PATH = re.compile(
     r"""/(?:usr|etc|proc|sys|tmp|var|opt|bin|sbin|mnt|Users|Library|System)(?:/|$)  # a file system
       | /dev(?:/(?:null|tty|std|u?random|shm|zero|fd)|$) | /home/(?:web_user|runner)
       | .*/node_modules/ | .*\.(?:tsx?|jsx|vue|svelte|s[ac]ss|less)$              # source files, named for debuggers
-      | /.*/[gimsuy]{1,3}$(?<!/us)(?<!/my)                                        # a regular expression
+      | /(?!api/)[^/]+/(?:i|i?g[im]{0,2})$                                        # a regular expression
       | /(?:[gis]|hr?|ms|sec|min|mo|yr|kg|km|day|week|month|year|hour)$           # a flag or a unit
       | /(?:definitions|properties|components/(?:schemas|parameters|responses))/?$  # JSON Schema's pointers
       | /(?:socket|engine)\.io/?$ | /\w+:\w+$                                     # no HTTP endpoint; an XML name

@@ -73,7 +73,8 @@ def _larger(part: Place) -> Place | None:
     outer = parent.parent
     match parent.kind:
         case "binary_expression":
-            return parent if parent.operator in ("+", "||", "??") else None
+            joins = parent.operator in ("+", "||", "??") or (parent.operator == "&&" and part.fills("right"))
+            return parent if joins else None
         case "ternary_expression":
             return None if part.fills("condition") else parent
         case "member_expression" if part.fills("object") and (parent.key == "concat" or parent.key in KEEP_TEXT):

@@ -60,6 +60,9 @@ def method_named(names: Names, value: Place) -> str:
 
 def method_in(names: Names, options: Place, default: str | None) -> str | None:
     """The method that an object of options asks for."""
+    binding = names.binding(options) if options.kind == "identifier" else None
+    if binding and (value := names.assigned_to(f"{options.brief}.method", binding.scope)):
+        return method_named(names, value)
     options = names.meaning(options)
     if options.kind == "call_expression":  # Object.assign({}, defaults, {method: "POST"}) and its kin
         inner = [method_in(names, part, None) for part in options.arguments() if part.kind == "object"]
@@ -69,8 +72,10 @@ def method_in(names: Names, options: Place, default: str | None) -> str | None:
     members = names.members(options)
     if value := members.get("method") or members.get("httpMethod") or members.get("verb"):
         return method_named(names, value)
-    if (value := members.get("type")) and (method := method_named(names, value)) != UNKNOWN_METHOD:
-        return method
+    if value := members.get("type"):  # jQuery's word for it, which means other things elsewhere
+        method = method_named(names, value)
+        if method != UNKNOWN_METHOD or (default and value.kind != "string"):
+            return method
     if "..." in members:
         spread = [names.meaning(part) for part in members["..."].children()]
         value = names.members(spread[0]).get("method") if spread and spread[0].kind == "object" else None
