@@ -120,20 +120,23 @@ def folders(survey: Survey) -> Markup:
         host, slash, path = legible(name).partition("/")
         groups.append((slash + path, host, counts) if path else (host + slash, "", counts))
         rest -= counts
-    groups += [("elsewhere", "", rest)] if rest else []
+    note = "By host and folder"
+    if rest.total() > 2 * sum(counts.total() for *_, counts in groups):  # a broad crawl, whose rest would fill the map
+        note = f"The {len(groups)} largest folders. {counted(rest.total(), 'URL')} lie elsewhere"
+    elif rest:
+        groups.append(("elsewhere", "", rest))
     listed = [((el("span.host", clip(host, 80)), name), counts) for name, host, counts in groups[:6]]  # for phones
     chart = (treemap(groups), ranking(listed)) if groups else nothing("No URL is in scope.")
-    return card("Where the URLs are", chart, note="By host and folder", span="wide", id="folders")
+    return card("Where the URLs are", chart, note=note, span="wide", id="folders")
 
 
 def _telling_folders(survey: Survey, total: int) -> list[tuple[str, Counter[str]]]:
     """Many sites keep nearly all under one folder, such as /en/docs/. Then the level below it says more."""
     levels = [level.largest(_TILES) for level in survey.folders]
-    levels = [[group for group in level if 100 * group[1].total() >= total] or level for level in levels]
     for level in levels:
-        sizes = [counts.total() for _, counts in level]
+        sizes = [size for _, counts in level if 100 * (size := counts.total()) >= total]
         if sizes and sizes[0] <= 0.7 * total and sum(sizes) >= total / 2:
-            return level
+            return level[: len(sizes)]
     return levels[0]
 
 

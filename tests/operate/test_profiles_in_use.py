@@ -3,6 +3,7 @@
 import ssl
 from base64 import b64encode
 
+import pytest
 import trustme
 import zstandard
 
@@ -41,6 +42,18 @@ def test_a_second_site_is_told_that_it_joins_the_crawl_of_a_profile_without_seed
     assert "--crawl NAME" not in product.crawl(site.url(), profile=profile, crawl=None).err
     assert "--crawl NAME" in product.crawl(foreign.url(), profile=profile, crawl=None).err
     assert set(product.urls()) == {site.url(), foreign.url()}
+
+
+@pytest.mark.parametrize(
+    ("profile", "expected"),
+    [("broad", ["/", "/a"]), pytest.param("spa", ["/", "/a", "/drawn"], marks=pytest.mark.slow)],
+)
+def test_a_shipped_profile_crawls(product, site, profile, expected):
+    draw = "document.body.append(Object.assign(document.createElement('a'), {href: atob('L2RyYXdu'), text: 'Go'}))"
+    site["/"] = page("/a", body=f"<script>{draw}</script>")
+    site.leaves("/a", "/drawn")
+    product.crawl(site.url(), profile=profile, contact="ann@example.com", render=None)
+    assert sorted(site.pages()) == expected
 
 
 def all_that_is_stored(store):
