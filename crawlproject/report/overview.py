@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from itertools import pairwise
 
@@ -27,7 +27,8 @@ _MEANINGS = {
     Status.BLOCKED: "by robots.txt",
 }
 _SHALLOW = 8
-_TILES = 24
+_TILES = 16
+_FEW_HOSTS = 6  # more than these are mapped whole, without their folders
 _NO_REQUEST = "No URL has been requested yet."
 
 
@@ -55,13 +56,13 @@ def figures(survey: Survey) -> Markup:
     )
 
 
-def _in_scope(survey: Survey) -> Counter[str]:
+def _in_scope(counts: Mapping[str, int]) -> Counter[str]:
     """Skipped URLs are mostly links to other sites, and would dwarf the rest."""
-    return Counter({status: count for status, count in survey.statuses.items() if status != Status.SKIPPED})
+    return Counter({status: count for status, count in counts.items() if status != Status.SKIPPED})
 
 
 def statuses(survey: Survey) -> Markup:
-    counts, skipped = _in_scope(survey), survey.statuses[Status.SKIPPED]
+    counts, skipped = _in_scope(survey.statuses), survey.statuses[Status.SKIPPED]
     keys = (
         el(
             f"li.{status}",
@@ -115,14 +116,14 @@ def depths(survey: Survey) -> Markup:
 
 
 def folders(survey: Survey) -> Markup:
-    rest, groups = _in_scope(survey), []
+    rest, groups = _in_scope(survey.statuses), []
     for name, counts in _telling_folders(survey, rest.total()):
         host, slash, path = legible(name).partition("/")
         groups.append((slash + path, host, counts) if path else (host + slash, "", counts))
         rest -= counts
     note = "By host and folder"
     if rest.total() > 2 * sum(counts.total() for *_, counts in groups):  # a broad crawl, whose rest would fill the map
-        note = f"The {len(groups)} largest folders. {counted(rest.total(), 'URL')} lie elsewhere"
+        note = f"{counted(rest.total(), 'more URL')} lie elsewhere"
     elif rest:
         groups.append(("elsewhere", "", rest))
     listed = [((el("span.host", clip(host, 80)), name), counts) for name, host, counts in groups[:6]]  # for phones
@@ -132,6 +133,9 @@ def folders(survey: Survey) -> Markup:
 
 def _telling_folders(survey: Survey, total: int) -> list[tuple[str, Counter[str]]]:
     """Many sites keep nearly all under one folder, such as /en/docs/. Then the level below it says more."""
+    if survey.hosts.total > _FEW_HOSTS:
+        whole = [(host.name, _in_scope(by_status(host.counts))) for host in survey.hosts.items()[:_TILES]]
+        return sorted(whole, key=lambda group: -group[1].total())
     levels = [level.largest(_TILES) for level in survey.folders]
     for level in levels:
         sizes = [size for _, counts in level if 100 * (size := counts.total()) >= total]
