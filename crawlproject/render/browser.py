@@ -17,6 +17,7 @@ from scrapy.crawler import Crawler
 from scrapy.settings import Settings
 from scrapy_playwright.handler import Config, ScrapyPlaywrightDownloadHandler
 from scrapy_playwright.page import PageMethod
+from scrapy_playwright.provider import PlaywrightBrowserProvider
 
 from crawlproject.render.chromium import NoBrowser
 from crawlproject.render.visit import Visit
@@ -119,7 +120,7 @@ def _complaints(error: Exception) -> str:
 
 
 class _Process:
-    """One life of the browser. Check its two uses of the handler's private methods when upgrading that."""
+    """One life of the browser. It reaches into the handler, so check it when upgrading scrapy-playwright."""
 
     def __init__(self, crawler: Crawler, program: str, sandbox: bool) -> None:
         launch: dict[str, Any] = {"executable_path": program, "args": _SWITCHES, "proxy": _NO_NETWORK}
@@ -138,6 +139,7 @@ class _Process:
         )
         vars(self.handler).pop("context_semaphore", None)  # the renderer counts the tabs
         self.handler.config.target_closed_max_retries = 0
+        self.handler.browser_provider_cls = PlaywrightBrowserProvider
         self.handler.process_request_headers = None
         self.handler.abort_request = lambda _: True  # for its own route, which ours hides
         self._chromium: Chromium | None = None

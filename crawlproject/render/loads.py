@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import logging
 import re
 from dataclasses import dataclass, replace
@@ -23,10 +24,12 @@ from crawlproject.render.cache import AnswerCache, capture_for_browser
 
 logger = logging.getLogger(__name__)
 
+PAGE_COOKIES = "crawlproject_page_cookies"
 _AT_ONCE = 6  # for a page, as in a browser
 _ALLOW_ORIGIN = "access-control-allow-origin"
 _ORDINARY = frozenset({"accept", "accept-language", "cookie", "origin", "referer"})
 _NOT_SENT = ("sec-", "user-agent", "proxy-")  # they would name the browser instead of the crawler
+_IMPORTS_NEIGHBOUR = re.compile(rb"""(?:\bfrom|\bimport)\s*["']\.{0,2}/""").search
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,13 +92,14 @@ class Loading:
     async def _load(self, load: Load) -> Capture | None:
         if load.method == "HEAD":
             load = replace(load, method="GET")
+        first = load.url
         async with self._places:
             for _ in range(limits.REDIRECT_HOPS):
                 if not self._may_send(load) or (answer := await self._try(load)) is None:
                     return None
                 moved = Response(load.url, status=answer.status, headers=answer.headers)
                 if (target := redirect_target(moved)) is None:
-                    return self._as_shown(load, answer)
+                    return self._as_shown(load, answer if load.url == first else _after_redirect(load, answer))
                 load = _redirected(load, target, answer.status)  # the browser would follow it past our routes
         return None
 
@@ -155,6 +159,7 @@ class Loading:
         ticket, loader, done = Ticket(Purpose.LOAD), self._loader, asyncio.Event()
         headers = {name: value for name, value in load.headers.items() if not name.startswith(_NOT_SENT)}
         request = ticket.request(load.url, method=load.method, headers={"accept": "*/*", **headers}, body=load.body)
+        request.meta[PAGE_COOKIES] = load.headers.get("cookie")
         request.meta["dont_retry"] = load.method != "GET"
         self._own.add(ticket)
         if load.is_file:
@@ -177,3 +182,12 @@ def _redirected(load: Load, target: str, status: int) -> Load:
     if status == 303 or (status in (301, 302) and load.method == "POST"):
         load, dropped = replace(load, method="GET", body=b""), dropped | {"content-type"}
     return replace(load, url=target, headers={name: v for name, v in load.headers.items() if name not in dropped})
+
+
+def _after_redirect(load: Load, answer: Capture) -> Capture:
+    """A module must be loaded under its last URL, against which its imports resolve."""
+    if not (load.is_file and "origin" in load.headers and _IMPORTS_NEIGHBOUR(answer.body)):
+        return answer
+    url = json.dumps(load.url)
+    source = f"import * as moved from {url}; export * from {url}; export default moved.default;"
+    return replace(answer, body=source.encode()) if "script" in (answer.header("content-type") or "") else answer

@@ -19,6 +19,7 @@ from crawlproject.policy.rendering import needs_body
 from crawlproject.policy.urls import without_fragment
 from crawlproject.render.cache import capture_for_browser
 from crawlproject.render.chromium import render_modes
+from crawlproject.render.loads import PAGE_COOKIES
 from crawlproject.render.renderer import Renderer
 
 _LARGEST_DATA = MIB  # so that downloads do not push scripts out of the cache
@@ -42,6 +43,8 @@ class RenderMiddleware:
         ticket = ticket_of(request)
         if ticket.purpose is Purpose.LOAD and ticket.postponed:
             raise IgnoreRequest("the page that asked for it has been closed")
+        if cookies := request.meta.get(PAGE_COOKIES):
+            _add_cookies(request, cookies.encode())
         if (row := ticket.row) is None or row.request is not None:
             return None
         if row.digest is not None and needs_body(row, self._options.render_mode(row.host)):
@@ -68,3 +71,9 @@ class RenderMiddleware:
 def _is_loaded(row: UrlRow) -> bool:
     """Not a page that markup links to: a script that asks for the same URL may get something else."""
     return row.role is Role.SCRIPT or row.via in (Via.DOM, Via.JS, Via.ASSET) or "#" in row.url
+
+
+def _add_cookies(request: Request, cookies: bytes) -> None:
+    """Those that the page's scripts have set, beside the crawl's."""
+    pairs = [*cookies.split(b"; "), *(request.headers.get(b"Cookie") or b"").split(b"; ")]
+    request.headers[b"Cookie"] = b"; ".join({pair.partition(b"=")[0]: pair for pair in pairs if pair}.values())

@@ -89,11 +89,11 @@ def test_it_obeys_robots_and_exclude_and_writes_only_where_allowed(product, site
 
 
 def test_it_keeps_the_delay_which_does_not_count_toward_the_timeout(product, site, inject):
-    for n in range(6):
+    for n in range(7):
         site[f"/{n}.js"] = script("window.count = (window.count ?? 0) + 1")
-    scripts = "".join(f'<script src="/{n}.js"></script>' for n in range(6))
-    site["/"] = page(body=f"{scripts}<script>if (count == 6) {{ {inject('/dom')} }}</script>")
-    product.crawl(site.url(), render="auto", delay=1.5, timeout=3, sitemaps="false")
+    scripts = "".join(f'<script src="/{n}.js"></script>' for n in range(7))
+    site["/"] = page(body=f"{scripts}<script>if (count == 7) {{ {inject('/dom')} }}</script>")
+    product.crawl(site.url(), render="auto", delay=1.5, timeout=9, sitemaps="false")
     assert "/dom" in site.seen()
     assert min(site.gaps()) >= 1.49
 

@@ -54,12 +54,13 @@ def test_the_document_is_what_a_reader_would_see(product, site, hidden):
         body='<div id="outer"><b>slotted</b><i slot="none">unshown</i></div><div id="other"></div>',
     )
     site["/module"] = page(body='<script type="module" src="/old.js"></script>')
-    site["/old.js"] = redirect("/new.js")
-    site["/new.js"] = script(f"import({hidden('/chunk.js')}).then(chunk => document.body.append(chunk.word))")
-    site["/chunk.js"] = script("export const word = 'Imported'")
+    site["/old.js"] = redirect("/v2/new.js")
+    site["/v2/new.js"] = script("import {word} from './chunk.js'; document.body.append(word)")
+    site["/v2/chunk.js"] = script("export const word = 'Imported'")
     site["/legacy"] = Reply("<p>Café</p><script>document.body.append('crème')</script>".encode(), type="text/html")
     site["/wrecked"] = running("document.body.textContent = 'Application error'", body="<p>Served words</p>")
     site["/session"] = running(
+        "document.cookie = 'own=1';"
         f"fetch({hidden('/me')}).then(r => r.text()).then(t => document.body.append(t, ' and ', document.cookie))",
         headers={"Set-Cookie": "token=abc"},
     )
@@ -71,7 +72,7 @@ def test_the_document_is_what_a_reader_would_see(product, site, hidden):
     assert "Imported" in texts["/module"]
     assert texts["/legacy"].split() == ["Café", "crème"]
     assert "Served words" in texts["/wrecked"]
-    assert "Sent token=abc and token=abc" in texts["/session"]
+    assert "Sent token=abc; own=1 and token=abc; own=1" in texts["/session"]
 
 
 def test_a_single_page_app_is_crawled_with_its_text_and_no_request_twice(product, site, hidden):
