@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 
 from crawlproject.crawldb.ledger import DEMOTED, Ledger
+from crawlproject.crawldb.writer import Writer
 from crawlproject.extract.parser import Parser
 from crawlproject.model import Page, UrlRow
 from crawlproject.policy.duplicates import elect, mostly_agree
@@ -15,7 +16,7 @@ from crawlproject.policy.lifecycle import apply_original, competes
 from crawlproject.policy.urls import key_of
 from crawlproject.store.crawls import Crawl
 
-_MARKS_AT_ONCE = 10_000
+_COPIES_AT_ONCE = 2000
 _CLAIMANTS = 100  # a site may call its home page canonical everywhere. The rest are asked at their next visit
 
 
@@ -60,6 +61,18 @@ def settle_copies(ledger: Ledger, rows: Iterable[UrlRow], pages: Mapping[str, Pa
         candidates |= followers
 
 
+def settle_deposed(writer: Writer, ledgers: list[Ledger]) -> None:
+    """Go on to the copies that a commit had no room for. A crash leaves them naming the wrong page until their turn."""
+
+    def settle(original: UrlRow, ledger: Ledger) -> None:
+        settle_copies(ledger, _copies(ledger, original).values())
+
+    waiting = [row for ledger in ledgers for row in ledger.deposed]
+    while waiting:
+        for ledger in writer.commit(partial(settle, waiting.pop())):
+            waiting += ledger.deposed if ledger.written else ()
+
+
 def rival_originals(crawl: Crawl, digests: Collection[str]) -> list[str]:
     """The keys of originals that share a digest, as happens when two workers elect at the same moment."""
     rows = [row for row in crawl.urls.originals_like(digests) if competes(row)]
@@ -94,10 +107,11 @@ def _dependants(ledger: Ledger, before: UrlRow, row: UrlRow) -> dict[str, UrlRow
 def _copies(ledger: Ledger, original: UrlRow) -> dict[str, UrlRow]:
     """Those with its content, and those that name it or one of these as canonical."""
     urls = ledger.crawl.urls
-    found = list(urls.copies_of(original.url, [original.digest or "", original.url]))
-    named = [row.url for row in found if row.canonical is None]
-    for start in range(0, len(named), _MARKS_AT_ONCE):
-        found += urls.copies_of(original.url, named[start : start + _MARKS_AT_ONCE])
+    found = list(islice(urls.copies_of(original.url, [original.digest or "", original.url]), _COPIES_AT_ONCE))
+    if len(found) == _COPIES_AT_ONCE:
+        ledger.deposed.append(original)
+    if named := [row.url for row in found if row.canonical is None]:
+        found += islice(urls.copies_of(original.url, named), _COPIES_AT_ONCE)
     return _competing(ledger, found)
 
 

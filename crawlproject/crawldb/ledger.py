@@ -29,6 +29,7 @@ class Ledger:
         self.waves: dict[str, int] = {}  # how far a new depth had spread when it reached the row; highest first
         self.stages: dict[str, int] = {}  # DEMOTED or LAST
         self.hosts: defaultdict[str, HostChange] = defaultdict(HostChange)
+        self.deposed: list[UrlRow] = []  # former originals with more copies than one commit takes
         self.written: list[UrlRow] = []
         self._absent: set[str] = set()
 

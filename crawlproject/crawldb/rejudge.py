@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from crawlproject.crawldb.copies import settle_copies
+from crawlproject.crawldb.copies import settle_copies, settle_deposed
 from crawlproject.crawldb.inject import batches
 from crawlproject.crawldb.ledger import LAST, Ledger
 from crawlproject.crawldb.links import LinkMemory, LinkUpdate
@@ -41,7 +41,7 @@ def rejudge(writer: Writer, policies: Policies, only_skipped: bool) -> None:
     pardoned: set[str] = set()  # hosts
     for batch in batches(new_verdicts(crawl, policies.rules, rows)):
         pardoned |= {row.host for row, verdict in batch if verdict is None and row.reason == SkipReason.TRAP}
-        writer.commit(partial(_apply, batch))
+        settle_deposed(writer, writer.commit(partial(_apply, batch)))
     for host in pardoned:
         _forget_empty_traps(crawl, host)
     if crawl.entry().capped:

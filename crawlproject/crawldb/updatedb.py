@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from crawlproject import limits
-from crawlproject.crawldb.copies import rival_originals, settle_copies
+from crawlproject.crawldb.copies import rival_originals, settle_copies, settle_deposed
 from crawlproject.crawldb.ledger import LAST, Ledger
 from crawlproject.crawldb.links import LinkUpdate
 from crawlproject.crawldb.memory import Credit, LinkMemory
@@ -73,6 +73,7 @@ class Updater:
             self._crawl.segments.add(
                 segment, Counter(row.status.value for row in done.values()), self._crawl.store.now()
             )
+        settle_deposed(self._writer, ledgers)
         self._settle_rivals({row.digest or "" for row in done.values() if row.comparable and row.document})
         traps = self._traps.conclude(ledgers, cutoff)
         self._memory.write_credits(self._crawl.urls)

@@ -5,6 +5,7 @@ LONGEST = 90 * DAY
 GONE_INTERVAL = 30 * DAY
 ROBOTS_LIFETIME = DAY  # RFC 9309 §2.4
 RUNS_BEFORE_FAILED = 3
+_SHORTEST_SHARE = 4  # a page that changes faster than it is visited takes many requests, and is stale all the same
 
 
 def next_interval(current: float | None, first: float, changed: bool) -> float:
@@ -12,7 +13,7 @@ def next_interval(current: float | None, first: float, changed: bool) -> float:
     if current is None:
         return first
     if changed:
-        return max(current * 0.8, min(first / 24, current))
+        return max(current * 0.8, min(first / _SHORTEST_SHARE, current))
     return min(current * 1.4, max(LONGEST, first, current))
 
 

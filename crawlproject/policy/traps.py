@@ -14,7 +14,7 @@ from crawlproject.policy.families import clans_of, family_of
 from crawlproject.policy.novelty import Novelty
 from crawlproject.policy.urls import path_of, target_of
 
-__all__ = ["Finding", "TrapDetector", "family_left", "family_of", "probed_family", "repeats_segments"]
+__all__ = ["Finding", "TrapDetector", "family_among", "family_left", "family_of", "probed_family", "repeats_segments"]
 
 BARREN_RUN = 50  # barren pages in a row that end a family
 CLAN_RUN = 100  # barren pages in a row, each with new links, that end a wider one
@@ -31,14 +31,17 @@ _FIGURE = re.compile(r"\d+")
 
 def family_left(row: UrlRow, traps: Collection[str]) -> str | None:
     """The family, among those that its host has left, for whose sake the URL is not to be requested."""
+    name = family_among(row, traps)
+    return None if name is None or name == probed_family(row, traps) else name
+
+
+def family_among(row: UrlRow, traps: Collection[str]) -> str | None:
+    """The widest of these families that the row is counted in."""
     if row.role in _LOADED:
         return None
     family = family_of(row.url)
-    for clan, hops in clans_of(family) if row.barren_hops else ():
-        if row.barren_hops >= hops and clan in traps:
-            return clan
-    name = _name_for(row, family)
-    return name if name in traps and not _is_probe(row) else None
+    clans = [clan for clan, hops in reversed(clans_of(family)) if row.barren_hops >= hops]
+    return next((name for name in (*clans, _name_for(row, family)) if name in traps), None)
 
 
 def probed_family(row: UrlRow, traps: Collection[str]) -> str | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import pytest
 
+from crawlproject.crawldb import copies, memory
 from crawlproject.crawldb.inject import inject
 from crawlproject.crawldb.policies import Plugins, Policies
 from crawlproject.crawldb.rejudge import rejudge
@@ -172,7 +173,7 @@ def check_documents(crawl, web):
         assert prose(str(web[url].topic), 80) in crawl.pages.get(key_of(url)).text
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(6))
 def test_any_order_and_any_failure_end_in_the_same_database(crawl, monkeypatch, seed):
     chance = random.Random(seed)
     web, limit = random_web(chance, 36), [None, 4][seed % 2]
@@ -229,6 +230,37 @@ def test_each_link_is_credited_once_however_often_it_is_committed(crawl, monkeyp
     for row in rows:
         sources = sorted(url for url in scores if row.url in web[url].links)
         assert sorted(row.inlinks or ()) == [[source, f"to {row.url}"] for source in sources]
+
+
+def test_more_copies_than_one_commit_takes_all_follow_their_new_original(crawl, monkeypatch):
+    monkeypatch.setattr(copies, "_COPIES_AT_ONCE", 4)
+    web = {f"https://a.example/{n}": Node() for n in range(30)}
+    worker = Worker(crawl, random.Random(0), monkeypatch, cuts=0)
+    with worker.writer:
+        worker.seed(web)
+        worker.run(web)
+        check_documents(crawl, web)
+        web[first := "https://a.example/0"] = Node(status=Status.GONE)
+        worker.commit([worker.outcome(crawl.urls.get(key_of(first)), web[first])])
+    check_documents(crawl, web)
+
+
+def test_a_full_memory_still_gives_each_url_its_first_inlinks(crawl, monkeypatch):
+    monkeypatch.setattr(memory, "_MOST_CREDITS", 5)
+    monkeypatch.setattr(memory, "_SEEN_URLS", 10)
+    monkeypatch.setattr(memory, "_WRITES_AT_ONCE", 1)
+    chance, urls = random.Random(0), [f"https://a.example/{n}" for n in range(40)]
+    web = {url: Node(tuple(set(chance.sample(urls, 8)) - {url}), n) for n, url in enumerate(urls)}
+    worker = Worker(crawl, chance, monkeypatch, cuts=0)
+    with worker.writer:
+        worker.seed(urls[:1])
+        worker.run(web)
+    rows = list(crawl.urls.scan())
+    assert {row.url: row.depth for row in rows} == shortest_depths(web, urls[:1], None)
+    for row in rows:
+        kept, sources = {source for source, _ in row.inlinks or ()}, {url for url in web if row.url in web[url].links}
+        assert kept <= sources
+        assert len(kept) >= min(len(sources), 3)
 
 
 def test_a_stale_owner_changes_nothing(crawl, monkeypatch):

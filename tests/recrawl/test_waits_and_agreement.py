@@ -18,7 +18,7 @@ HOUR = DAY / 24
         ("aa", Timing(), 1.4 * DAY),
         ("ab", Timing(), 0.8 * DAY),
         ("a" * 30, Timing(), 90 * DAY),
-        ("ab" * 30, Timing(), HOUR),
+        ("ab" * 30, Timing(), 6 * HOUR),
         ("aaa", Timing(200 * DAY), 200 * DAY),
         ("a4", Timing(), 30 * DAY),
         ("a4", Timing(HOUR), 30 * HOUR),
