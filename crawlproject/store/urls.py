@@ -191,11 +191,11 @@ class Urls:
     def originals_like(self, marks: Many[str]) -> Iterator[UrlRow]:
         """Rows that are no copy, and have one of these digests or name one of these URLs as canonical."""
         query = {"likeness": {"$in": list(marks), "$exists": True}, "duplicate_of": None}
-        return map(from_doc, self.collection.find(query, hint="likeness"))
+        return map(from_doc, self.collection.find(query, hint="likeness", batch_size=_BATCH))
 
     def copies_of(self, url: str, marks: Many[str]) -> Iterator[UrlRow]:
         query = {"likeness": {"$in": list(marks), "$exists": True}, "duplicate_of": url}
-        return map(from_doc, self.collection.find(query, hint="likeness"))
+        return map(from_doc, self.collection.find(query, hint="likeness", batch_size=_BATCH))
 
     # Listings. They page by key, so a slow reader loses no cursor.
 
