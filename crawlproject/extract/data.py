@@ -14,7 +14,9 @@ from crawlproject.model import Role
 _URL = re.compile(r"(?:https?://|//(?=[\w-]+\.\w)|\.{0,2}/(?=[\w~@%?{:\[-]|\.\w))[^\s<>\"\\^|`*]*+", re.I).fullmatch
 _REFERENCE = re.compile(r"(?:\?\w|[\w.~%-]++[/?]|[\w~%-]++\.[a-z]{2,5}$)[^\s<>\"\\]*+").fullmatch
 _LINK_KEYS = frozenset({"href", "url", "link", "next", "prev", "previous"})
-_IDENTIFIER_KEYS = frozenset({"@context", "@type", "@vocab", "$schema", "$id", "xmlns", "pattern", "regex"})
+# Under these keys a URL identifies something, or is only the start of other URLs.
+_NO_LINK_KEY = re.compile(r"@type|@vocab|\$schema|\$id|xmlns|base_?(?:url|uri|path)?|.*(?:prefix|pattern|regex)", re.I)
+_NO_LINK_PARTS = ("@context", "servers")  # JSON-LD's vocabulary, and OpenAPI's base URLs
 _HOLE = re.compile(r"[{}]|/:[a-zA-Z]|/\[").search
 _ASSET = re.compile(
     r"\.(?:png|jpe?g|gif|webp|avif|svg|ico|bmp|css|woff2?|ttf|otf|eot|mp[34]|m4[av]|webm|og[gv]|wav|mov)(?:[?#]|$)",
@@ -28,7 +30,7 @@ _WRITES = ("POST", "PUT", "PATCH", "DELETE")
 def add_json_links(links: Links, text: str) -> None:
     """Values count if they are spelt like URLs. Nothing is seen to request them, so they are guesses."""
     for key, value, method in _values(text):
-        if key in _IDENTIFIER_KEYS or not (_URL(value) or (key in _LINK_KEYS and _REFERENCE(value))):
+        if not (_URL(value) or (key in _LINK_KEYS and _REFERENCE(value))) or _NO_LINK_KEY.fullmatch(key[-40:]):
             continue
         if method:
             links.add(value, Role.WRITE, method=method)
@@ -58,11 +60,13 @@ def _values(text: str) -> Iterator[tuple[str, str, str | None]]:
         return
     while waiting:
         key, value, method = entry = waiting.pop()
+        if key in _NO_LINK_PARTS:
+            continue
         if isinstance(value, str):
             yield entry
         elif isinstance(value, list):
             waiting += [(key, item, method) for item in reversed(value) if isinstance(item, (str, list, dict))]
-        elif isinstance(value, dict) and key != "@context":
+        elif isinstance(value, dict):
             named = value.get("method")
             method = named.upper() if isinstance(named, str) and named.upper() in _WRITES else None
             waiting += [(name, item, method) for name, item in reversed(value.items())]

@@ -48,7 +48,8 @@ def read_pdf(page: Page, links: Links, body: bytes) -> None:
 
 def _read_sheet(document: Any, number: int, links: Links) -> str:
     with closing(document[number]) as sheet, closing(sheet.get_textpage()) as words:
-        for reference in (*_linked(document, sheet), *_spelt_out(words)):
+        # A URL in the text may be cut by the end of its line, so the author's own links are preferred.
+        for reference in list(_linked(document, sheet)) or list(_spelt_out(words)):
             links.add(reference)
         lines = words.get_text_range(errors="replace").translate(_SPELLINGS).splitlines()
     return "\n".join(filter(None, map(one_line, lines)))
@@ -73,7 +74,7 @@ def _spelt_out(words: Any) -> Iterator[str]:
         for index in range(pdfium.FPDFLink_CountWebLinks(found)):
             buffer = (ctypes.c_ushort * pdfium.FPDFLink_GetURL(found, index, None, 0))()
             pdfium.FPDFLink_GetURL(found, index, buffer, len(buffer))
-            yield bytes(buffer).decode("utf-16-le", "replace").rstrip("\0").rstrip(".,;:")
+            yield bytes(buffer).decode("utf-16-le", "replace").rstrip("\0.,;:'’”»")
     finally:
         pdfium.FPDFLink_CloseWebLinks(found)
 

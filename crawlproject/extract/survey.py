@@ -41,7 +41,7 @@ _KINDS = _kinds_by_tag_id()
 _EDGES = {_Kind.MARGIN: text.MARGIN_EDGES, _Kind.PRE: text.PRE_EDGES, _Kind.BOX: (b" ", b" ")}
 _PLAIN_FRAGMENT = re.compile(r"((?:https?:)?[^#:\0- ]*+)#(?![/!\t\r\n])").match
 _COMMON = frozenset({
-    "class", "id", "title", "name", "rel", "target", "type", "role", "alt", "lang", "dir", "width", "height",
+    "class", "id", "title", "name", "rel", "target", "type", "alt", "lang", "dir", "width", "height",
     "align", "valign", "colspan", "rowspan", "aria-label", "aria-hidden", "tabindex", "accesskey", "content",
     "summary", "border", "scope", "for", "d", "fill", "viewBox", "xmlns",
 })  # fmt: skip
@@ -99,6 +99,8 @@ def _look_closer(found: Survey, node: LexborNode, attributes: Attributes, kind: 
     hidden = "hidden" in attributes and attributes["hidden"] != "until-found"
     if hidden or (style and text.hides(style)):
         found.unseen.append(node)
+    elif kind is _Kind.BLOCK and attributes.get("role") in text.MARGIN_ROLES:
+        _note(found, node, attributes, _Kind.MARGIN)
     is_picture = kind is None and ("href" in attributes or "xlink:href" in attributes)
     if not LINKING.isdisjoint(attributes) or (style and "(" in style) or is_picture:
         found.linking.append((node, attributes))

@@ -17,6 +17,7 @@ BLOCKS = (
 LINE_STARTS = "br hr td th"  # one mark is enough: no text can stand between a cell and the next mark
 BOXES = "button select textarea input"  # set apart from their neighbours, but in the same line
 MARGINS = "nav footer aside"
+MARGIN_ROLES = ("navigation", "contentinfo", "complementary")
 PREFORMATTED = "pre listing xmp plaintext"
 
 # Control characters that `str.split` takes for whitespace. An edge is followed by a second one that gives its kind.

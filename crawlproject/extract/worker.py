@@ -6,12 +6,16 @@ The process is started with `-c` and the parent's `sys.path`, so it needs no fil
 from __future__ import annotations
 
 import atexit
+import os
 import resource
 import signal
 import socket
 import subprocess
 import sys
+import threading
+import time
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar, cast
@@ -24,6 +28,7 @@ T = TypeVar("T")
 MEMORY_BYTES = 4096 * MIB
 _RETIRING_BYTES = 300 * MIB  # a process that has grown past this is not kept
 _PATIENCE = 20  # times its allowance of CPU, for a process that is stuck without using any
+_POLL_SECONDS = 0.2
 _START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(int(sys.argv[1]))"
 
 
@@ -33,27 +38,35 @@ class _Worker:
         with ours, theirs:
             self.process = subprocess.Popen(
                 [sys.executable, "-c", _START, str(theirs.fileno()), *sys.path],
-                stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+                stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()], start_new_session=True,  # Ctrl-C lets the pages under way finish
             )  # fmt: skip
             self.connection = Connection(ours.detach())
 
     def end(self) -> int:
         self.connection.close()
-        self.process.kill()
-        return self.process.wait()
+        with self.process:  # closes its pipe, and waits
+            self.process.kill()
+        return self.process.returncode
 
 
 _idle: list[_Worker] = []  # there are never more workers than threads that have called at once
+os.register_at_fork(after_in_child=_idle.clear)
 
 
-def run_apart(function: Callable[[], T], seconds: float) -> T:
-    """Blocks. `function` must be picklable, and `seconds` is its allowance of CPU time."""
-    worker = _take_worker()
+def run_apart(function: Callable[[], T], seconds: float, is_wanted: Callable[[], bool] | None = None) -> T:
+    """Blocks. `function` must be picklable, and `seconds` is its allowance of CPU time.
+
+    Raises CancelledError once `is_wanted` gives False.
+    """
+    worker, deadline = _take_worker(), time.monotonic() + seconds * _PATIENCE + 60
     try:
         worker.connection.send((function, seconds))
-        if not worker.connection.poll(seconds * _PATIENCE + 60):
-            raise TimeoutError
+        while not worker.connection.poll(_POLL_SECONDS):
+            if is_wanted and not is_wanted():
+                raise CancelledError
+            if time.monotonic() > deadline:
+                raise TimeoutError
         result, fault, is_spent = worker.connection.recv()
     except BaseException as error:
         status = worker.end()
@@ -86,7 +99,7 @@ def _end_workers() -> None:
 
 
 def serve(descriptor: int) -> None:
-    """Ends when the parent does: at once if idle, and otherwise when the job or its time is over."""
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     for limit, most in ((resource.RLIMIT_DATA, MEMORY_BYTES), (resource.RLIMIT_CORE, 0)):
         with suppress(ValueError, OSError):  # it is lower already, or the system has no such limit
             resource.setrlimit(limit, (most, most))
@@ -94,6 +107,12 @@ def serve(descriptor: int) -> None:
     with suppress(EOFError, OSError), Connection(descriptor) as connection:
         while True:
             connection.send(_carry_out(*connection.recv()))
+
+
+def _end_with_parent() -> None:
+    """Nothing is ever written to our input, and it closes however the parent ends."""
+    os.read(0, 1)
+    os._exit(0)
 
 
 def _carry_out(function: Callable[[], Any], seconds: float) -> tuple[Any, tuple[str, str] | None, bool]:

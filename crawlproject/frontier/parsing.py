@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 
 from scrapy.http import Response
 
@@ -36,8 +36,10 @@ async def parse_response(job: Job, ticket: Ticket, response: Response, dom: str 
     try:
         if (lane := parser.lane(capture, dom)) is None:
             return parser.parse(ticket.row, capture, dom)
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(_threads_of(lane), parser.parse, ticket.row, capture, dom)
+        loop, work = asyncio.get_running_loop(), partial(parser.parse, ticket.row, capture, dom)
+        # After a second Ctrl-C the loop is gone, and Python would still wait for the whole queue before it exits.
+        is_wanted = loop.is_running
+        return await loop.run_in_executor(_threads_of(lane), lambda: work(is_wanted) if is_wanted() else None)
     except UnreadableError as error:
         ticket.fault = FetchError(error.reason, str(error))
     except Exception as error:  # a bug, in a user's parser or in ours

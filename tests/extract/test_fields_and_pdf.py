@@ -57,7 +57,8 @@ def test_a_pdf_gives_its_text_properties_and_links(read, pdf):
     page = read(body, "application/octet-stream")
     assert page.text == "Café annual report\nSee http://h.test/spelt-out."
     assert (page.title, page.description, page.content_type, page.readable) == ("Té", "About", "application/pdf", True)
-    assert [link.url for link in page.links] == ["http://h.test/cited", "http://h.test/spelt-out"]
+    assert [link.url for link in page.links] == ["http://h.test/cited"]
+    assert [link.url for link in read(pdf("(See http://h.test/spelt-out.) Tj")).links] == ["http://h.test/spelt-out"]
     assert read(body, "application/pdf", [("X-Robots-Tag", "nofollow")]).links == []
 
 

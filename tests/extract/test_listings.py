@@ -156,7 +156,8 @@ def test_rdf_and_other_xml(roles):
 def test_json(roles):
     answer = """{"items": [{"href": "post/1", "kind": "text/html", "day": "1/2/2020", "photo": "/p.jpg?w=1"}, "/a"],
         "next": "?page=2", "/key": 1, "root": "/", "note": "/ not a path", "url": "none", "glob": "/x/*", "n": 1e999,
-        "route": "/blog/[slug]", "drop": {"href": "/b", "method": "delete"}, "main": "./m.js", "$schema": "/no"}"""
+        "route": "/blog/[slug]", "drop": {"href": "/b", "method": "delete"}, "main": "./m.js", "$schema": "/no",
+        "basePath": "/no", "assetPrefix": "/no", "servers": [{"url": "/no"}], "@context": {"name": "/no"}}"""
     assert roles(answer, "application/hal+json") == {
         "/dir/post/1": "GUESS", "/p.jpg?w=1": "ASSET", "/a": "GUESS", "/dir/page?page=2": "GUESS",
         "/blog/[slug]": "TEMPLATE", "/b": "WRITE", "/dir/m.js": "SCRIPT",

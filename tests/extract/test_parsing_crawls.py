@@ -4,8 +4,11 @@ import gzip
 import io
 import json
 import re
+import signal
 import zipfile
+from contextlib import suppress
 
+import psutil
 import pytest
 from product import PROJECT, eventually
 
@@ -52,15 +55,27 @@ def test_every_kind_of_response_leads_on_and_nothing_else_is_requested(product, 
     assert site.missed(["/s.css", "/e.png"]) == []
 
 
-def test_slow_pdfs_hold_up_no_other_page(product, site, slow_pdf):
+def test_slow_pdfs_hold_up_neither_other_pages_nor_a_second_interrupt(product, site, slow_pdf):
     """There are more of them than threads in any pool, and more bytes than Scrapy lets wait by default."""
     slow = [f"/{n}.pdf" for n in range(8)]
     site["/"] = page(*slow, "/a")
     site["/a"], site["/b"] = page("/b"), Reply(f'{prose("large", 50_000)}<a href="/c">x</a>')
     site.routes |= dict.fromkeys(slow, Reply(slow_pdf + b" " * 10**6, type="application/pdf"))
-    product.start(site.url())
+    job = product.start(site.url())
     eventually(lambda: not site.missed([*slow, "/c"]))
-    assert {product.urls()[site.url(target)]["status"] for target in slow} == {"unfetched"}
+    workers = [child for child in psutil.Process(job.pid).children() if "extract.worker" in " ".join(child.cmdline())]
+    assert len(workers) == 3
+    job.signal(signal.SIGINT)
+    eventually(lambda: "Stopping" in job.err)
+    job.signal(signal.SIGINT)
+    job.wait().refused(1, "Stopped at once")
+    eventually(lambda: not any(map(is_alive, workers)))
+    assert {row["status"] for url, row in product.urls().items() if url.endswith(".pdf")} == {"unfetched"}
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
 
 
 def test_a_bad_selector_is_refused_before_any_request(product, site, tmp_path):
@@ -134,6 +149,7 @@ def word_file(words, link):
     return Reply(file.getvalue(), type=WORD)
 
 
+@pytest.mark.slow
 def test_the_parser_in_the_docs_serves_reparse_and_crawls(product, site, tmp_path):
     for content, name in re.findall(
         r"```\w+\n(# (word\.\w+)\n.*?)```", (PROJECT / "docs/documents.md").read_text(), re.S

@@ -35,6 +35,7 @@ def test_text_is_what_a_reader_sees(read, markup):
 def test_menus_and_footers_are_text_but_not_content(read):
     page = read("<nav>a<aside>b</aside>c<pre>p</pre></nav><p>d</p><nav hidden>x</nav>e<footer>f</footer>")
     assert (page.text, page.content) == ("a\nb\nc\np\nd\ne\nf", "d\ne")
+    assert read('<div role="navigation">a</div><div role="main">b</div>').content == "b"
     assert read("<p>a<nav> </nav>").main_text is None
 
 
