@@ -58,6 +58,8 @@ def _for_skipped(row: UrlRow, options: Options, host: HostRecord) -> str | None:
 
 
 def _for_scope(row: UrlRow, options: Options) -> str:
+    if not (row.rule or "").startswith(("include", "scope")):
+        return _AS_SEED
     if (row.rule or "").startswith("include"):
         patterns = [*options.include, _pattern(row.url)]
         return " ".join(f"--include {quote(pattern)}" for pattern in patterns) + " lets it in."

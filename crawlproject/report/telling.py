@@ -89,7 +89,8 @@ def _known_facts(account: Account) -> Iterator[tuple[str, str | None]]:
         yield "There", _fate(target, account)
         yield "Rule", target.rule
     if row.fetched_at is not None:
-        answer = [f"HTTP {row.http_status}" if row.http_status else "no answer", row.content_type]
+        silence = "no answer" if row.segment else "by Nutch"
+        answer = [f"HTTP {row.http_status}" if row.http_status else silence, row.content_type]
         answer.append(duration(row.elapsed) if row.elapsed else None)
         yield "Request", f"{iso(row.fetched_at)} ({', '.join(filter(None, answer))})"
     yield "Next", url_record(row)["next_fetch"]
@@ -128,9 +129,9 @@ def _fate(row: UrlRow, account: Account) -> str:
         case Status.UNFETCHED:
             return f"unfetched: it waits {f'in the segment {row.reserved}' if row.reserved else 'for its turn'}"
         case Status.REDIRECTED:
-            return f"redirected to {row.redirect_to}"
+            return f"redirected to {row.redirect_to}" if row.redirect_to else "redirected"
         case Status.DUPLICATE:
-            return f"duplicate of {row.duplicate_of} which has the document"
+            return f"duplicate of {row.duplicate_of} which has the document" if row.duplicate_of else "duplicate"
         case Status.GONE:
             return f"gone: the server answered HTTP {row.http_status}" if row.http_status else "gone"
         case status if status in SUCCESSFUL:

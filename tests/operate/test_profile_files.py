@@ -53,7 +53,7 @@ def test_a_profile_means_the_same_however_it_was_saved(read, form):
 
 
 def test_curly_quotes_inside_a_value_stay(read):
-    assert read('scope = “prefix”\n[fields]\nsaid = "q[title=“x”]"').values["fields"] == {"said": "q[title=“x”]"}
+    assert read("scope = “prefix”\n[fields]\nsaid = \"[title='“x”']\"").values["fields"] == {"said": "[title='“x”']"}
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def test_the_report_tells_what_happened_and_site_text_stays_text(product, site, 
     expected = {
         "broken": ["404", "/dead", HOSTILE],
         "endpoints": ["/api/cart", "/app.js"],
-        "traps": ["127.0.0.1/month/#"],
+        "traps": ["127.0.0.1/month/#", f"{sum(target.startswith('/month') for target in site.pages())} requested"],
         "slow": ["/slow"],
         "hosts": ["127.0.0.1"],
         "elsewhere": ["127.0.0.2"],
