@@ -103,14 +103,16 @@ class Renderer:
             return None
         if visit is not None and (why := visit.traffic.loading.postponed):
             return self._do_without(turn, why, worth_another_run=not turn.row.failures and not self._is_too_slow(turn))
-        if visit is None or visit.dom is None:
-            return self._do_without(turn, visit.failure if visit else self._missing or "")
+        if visit is None:
+            return self._do_without(turn, self._missing or "")
+        if visit.dom is None:
+            return self._do_without(turn, visit.failure, worth_another_run=not (turn.row.failures or turn.static.text))
         rendered = await parse_response(self._frontier.job, turn.ticket, turn.response, visit.dom)
         if rendered is None:
             turn.ticket.fault = None
             return self._do_without(turn, "its DOM cannot be read")
         changed = turn.row.rendered and turn.row.digest != digest_of(rendered, turn.response.body)
-        if changed and not turn.row.failures and (why := visit.traffic.loading.failed):
+        if changed and not turn.row.failures and (why := visit.shortfall):
             return self._do_without(turn, why)
         return self._merge(turn, visit, rendered)
 

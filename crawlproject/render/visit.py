@@ -24,6 +24,7 @@ _RESTLESS_PROBES = 30  # since its last request; a page with a clock or an anima
 _TICK_SECONDS = 0.05
 _OPENING_SECONDS = 30.0  # for the browser to open a tab, which is no fault of the page's
 _SNAPSHOT_SECONDS = 5.0
+_LATE = "its scripts did not settle within --timeout"
 
 
 @cache
@@ -36,12 +37,17 @@ class Visit:
         self.url = traffic.url
         self.traffic = traffic
         self.dom: str | None = None
-        self.failure = "its scripts did not settle in time"  # why there is no DOM
+        self.failure = _LATE  # why there is no DOM
         self._frontier = frontier
         self._options = frontier.job.options
         self._seconds_left = max(_OPENING_SECONDS, self._options.timeout)
         self._unanswered: set[str] = set()
         self._over = asyncio.Event()
+
+    @property
+    def shortfall(self) -> str | None:
+        """Why its DOM may lack something that another visit would show."""
+        return self.traffic.loading.failed or (_LATE if self._seconds_left <= 0 else None)
 
     async def oversee(self, download: Coroutine[Any, Any, object]) -> None:
         """The handler's download ends with `settle`. Left alone, it would then wait for a `load` that may not come."""

@@ -9,7 +9,7 @@ import pytest
 from product import eventually
 
 from crawlproject.render import chromium
-from fixtures.witness import page, text
+from fixtures.witness import Reply, page, text
 
 
 @pytest.fixture
@@ -93,14 +93,16 @@ def test_pages_that_never_settle_cost_only_themselves(product, site, hidden, inj
         "/poll": f"setInterval(() => fetch({hidden('/tick?t=')} + Date.now()), 100); {inject('/after-poll')}",
         "/clock": f"setInterval(() => clock.textContent = Date.now(), 20); {inject('/after-clock')}",
     }
-    site["/"] = page(*scripts)
+    site["/"] = page(*scripts, "/shell")
+    site["/shell"] = Reply("<script>for (;;);</script>")
     for target, source in scripts.items():
         site[target] = page(f"{target}/static", body=f'<p id="clock"></p><script>{source}</script>')
-    said = product.crawl(site.url(), render="auto", timeout=5).err
+    said = product.crawl(site.url(), render="auto", timeout=10).err
     assert f"{site.url('/spin')} was not rendered" in said
     assert site.missed(["/spin/static", "/after-dialog", "/after-poll", "/after-clock"]) == []
     assert sum(target.startswith("/tick") for target in site.pages()) <= 3
     assert not product.documents()[site.url("/spin")]["rendered"]
+    assert product.urls()[site.url("/shell")]["status"] == "retry"
 
 
 @pytest.mark.slow
