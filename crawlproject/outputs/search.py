@@ -63,7 +63,7 @@ class _IndexTarget:
         return {}
 
     def flush(self) -> None:
-        self._index.add_up()
+        self._index.finish()
 
 
 def _terms_of(row: UrlRow, document: Document) -> Terms:

@@ -44,15 +44,15 @@ class SearchIndex:
         self._totals = crawl.collection("search")
 
     def write(self, documents: Sequence[Terms]) -> None:
-        self._records.create_indexes([IndexModel("terms"), IndexModel("length")])
         writes = [ReplaceOne({"_id": terms.key}, _record(terms), upsert=True) for terms in documents]
         self._records.bulk_write(writes, ordered=False)
 
     def delete(self, keys: Iterable[str]) -> None:
         self._records.delete_many({"_id": {"$in": list(keys)}})
 
-    def add_up(self) -> None:
-        """Take the totals again, after a change."""
+    def finish(self) -> None:
+        """Call it after changes. A first build is indexed only here, in bulk, which costs far less than key by key."""
+        self._records.create_indexes([IndexModel("terms"), IndexModel("length")])
         sums = {"_id": VERSION, "documents": {"$sum": 1}, "length": {"$avg": "$length"}}
         found = self._records.aggregate([{"$match": {"length": {"$gte": 0}}}, {"$group": sums}])
         self._totals.replace_one({"_id": VERSION}, next(found, {}), upsert=True)
