@@ -87,10 +87,10 @@ def _results(writer: Writer, reread: Reread) -> Iterator[list[_Result]]:
 
 def _update(results: list[_Result], policies: Policies, memory: LinkMemory, run_started: float, ledger: Ledger) -> None:
     ledger.load(result.row.key for result in results)
-    update = LinkUpdate(ledger, policies, memory, run_started)
+    update = LinkUpdate(ledger, policies, memory)
     for result in results:
         row, links = ledger.rows[result.row.key], result.page.links
-        ledger.waves[row.key] = LAST
+        ledger.stages[row.key] = LAST
         apply_content(row, result.stored.capture, result.page)
         if row.status is Status.DUPLICATE and row.duplicate_of is None:
             row.status = Status.FETCHED
@@ -103,4 +103,5 @@ def _update(results: list[_Result], policies: Policies, memory: LinkMemory, run_
             shares = zip(urls, policies.plugins.scoring.share(row.score, row.url, urls), strict=True)
             update.offer(row, links, [None if url in known else share for url, share in shares])
     update.settle()
-    settle_copies(ledger, [ledger.rows[result.row.key] for result in results])
+    pages = {result.row.key: result.page for result in results}
+    settle_copies(ledger, [*(ledger.rows[key] for key in pages), *update.rejudged], pages)
