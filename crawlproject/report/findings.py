@@ -72,7 +72,7 @@ def traps(survey: Survey) -> Markup:
         tally = f"{counts.total() - left - counts[Status.UNFETCHED]:,} requested, {left:,} left"
         rows.append(el("li.measured", el("code.name", clip(legible(family))), el("span.number", tally), stack(counts)))
     listing = folded(rows, 5, survey.traps.total, (el("code", "crawlproject hosts"), " lists them all."))
-    cure = "Each stopped giving new text or links. # is a number or an id, and * anything. To crawl one, see "
+    cure = "Each stopped giving new text or links. # is a number or token, and * anything. To crawl one, see "
     advice = el("p.note.rest", cure, el("code.option", "--trap-exempt"))
     return card("Traps", (listing, advice) if rows else nothing("None met."), span="half", id="traps")
 

@@ -9,8 +9,7 @@ from itertools import zip_longest
 
 from crawlproject.model import HostRecord, Role, SkipReason, Status, UrlRow, Via
 from crawlproject.outputs.records import is_crawled
-from crawlproject.policy.families import clans_of
-from crawlproject.policy.traps import family_left, family_of
+from crawlproject.policy.traps import family_among
 from crawlproject.policy.urls import path_of
 from crawlproject.report.tallies import Best, Groups, Timeline
 from crawlproject.store.crawls import Crawl
@@ -93,14 +92,8 @@ class Survey:
         if row.via is Via.JS and row.role is not Role.SCRIPT and row.role is not Role.ASSET:
             on_site = row.reason != SkipReason.SCOPE
             self.endpoints.add((on_site, row.role is Role.WRITE, row.role is not Role.GUESS, not row.document), row)
-        if host in self._trap_hosts and (family := self._trap_of(row)):
+        if host in self._trap_hosts and (family := family_among(row, self.trapped)):
             self.trapped[family][status] += 1
-
-    def _trap_of(self, row: UrlRow) -> str | None:
-        """The trap that the URL is left with, or that it was requested from before that was known."""
-        family = family_of(row.url)
-        names = [family, *(clan for clan, _ in clans_of(family) if row.barren_hops)]
-        return family_left(row, self.trapped) or next(filter(self.trapped.__contains__, names), None)
 
     def _take_request(self, row: UrlRow, moment: float) -> None:
         self.requested += 1
