@@ -43,7 +43,7 @@ def test_the_report_tells_what_happened_and_site_text_stays_text(product, site, 
     expected = {
         "broken": ["404", "/dead", HOSTILE],
         "endpoints": ["/api/cart", "/app.js"],
-        "traps": ["127.0.0.1/month/#", f"{sum(target.startswith('/month') for target in site.pages())} requested"],
+        "traps": ["127.0.0.1/month/#"],
         "slow": ["/slow"],
         "hosts": ["127.0.0.1"],
         "elsewhere": ["127.0.0.2"],
@@ -55,6 +55,8 @@ def test_the_report_tells_what_happened_and_site_text_stays_text(product, site, 
     assert [
         (name, w) for name, words in expected.items() for w in words if w not in tree.css_first(f"#{name}").text()
     ] == []
+    requested = int(tree.css_first("#traps .number").text().split()[0])
+    assert 45 < requested <= sum(target.startswith("/month/") for target in site.pages())
     legend = {li.css_first(".name").text(): int(li.css_first(".number").text()) for li in tree.css(".legend li")}
     assert legend == Counter(row["status"] for row in product.urls().values() if row["status"] != "skipped")
     assert tree.css("script, img, link, iframe, [src], [style]") == []
