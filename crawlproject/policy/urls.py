@@ -53,9 +53,13 @@ def normalize(reference: str, base: str | None = None) -> str | None:
 
 def _parse(reference: str, base: str | None) -> can_ada.URL | None:
     try:
-        return can_ada.parse(reference) if base is None else can_ada.parse(base) + reference
+        parsed = can_ada.parse(reference) if base is None else can_ada.parse(base) + reference
     except (ValueError, TypeError):  # TypeError: a lone surrogate
         return None
+    if "/." in (path := parsed.pathname) or "^" in path:  # this Ada predates the standard's escaping of `^`
+        # Ada's short cut leaves the dot segments in `/.well-known/../x`. Backslashes make it take the long way.
+        parsed.pathname = path.replace("/", "\\").replace("^", "%5E")
+    return parsed
 
 
 def _respell(part: str) -> str:

@@ -193,6 +193,7 @@ def test_any_file_gives_normal_urls_or_a_clear_error(tmp_path, content, name):
 def test_a_pipe_serves_a_crawl_and_its_workers(product, site, tmp_path):
     targets, pipe = site.leaves("/a", "/b"), tmp_path / "pipe"
     os.mkfifo(pipe)
+    product.env["TMPDIR"] = str(tmp_path)  # a forked command skips its own clearing up
     packed = gzip.compress("\n".join(map(site.url, targets)).encode())
     threading.Thread(target=pipe.write_bytes, args=(packed,), daemon=True).start()
     product.crawl(pipe, workers=2)

@@ -38,6 +38,9 @@ FORMS = {
     f"/a;JSESSIONID={SESSION}.node1;v=2?sid={SESSION}": "http://shop.example/a;v=2",
     "/(S(lit3py55t21z5v55vlm25s55))/a.aspx": "http://shop.example/a.aspx",
     "/a#!/route": "http://shop.example/a#!/route",
+    "/docs/.a/../../secret": "http://shop.example/secret",
+    "http://shop.example/.well-known/./a/..": "http://shop.example/.well-known/",
+    "/a^b?c^d": "http://shop.example/a%5Eb?c^d",
     "/a#/": "http://shop.example/a",
     **dict.fromkeys(["mailto:a@b", "javascript:go()", "ftp://a/", "//a b/", "//a:99999/", "//./", "/\ud800"]),
     f"//{'a.' * 200}example/": None,
@@ -46,7 +49,7 @@ FORMS = {
 PIECES = [
     *"/\\.:@?#&;=%[] \t\n(é。0\0",
     *["//", "..", "%2e", "%2F", "%5c", "%25", "%40", "%6", "%61", "http:", "https:", ":80", ":81", "127.1"],
-    *["shop.example", "other.example", "www.", "docs", "admin"],
+    *["shop.example", "other.example", "www.", "docs", "admin", "/../", "/./", "/.a", "/..", "/a"],
     *["xn--", "utm_a=", "amp;", ";jsessionid=1", "#/", "::1", "/(S(lit3py55t21z5v55vlm25s55))"],
 ]
 REFERENCES = st.builds(
@@ -70,6 +73,7 @@ def test_normalising_twice_changes_nothing(reference):
     if url := normalize(reference, BASE):
         assert normalize(url) == normalize(url, BASE) == url
         assert re.fullmatch(r"[!-~]+", url)  # so it can go in a request line
+        assert not {".", ".."} & set(urlsplit(url).path.split("/"))
         assert resolve(url) == url.partition("#")[0]
 
 
