@@ -89,6 +89,8 @@ def _text_of(root: LexborNode) -> str:
         if node is None or node.is_text_node:
             pieces.append(" " if node is None else node.text_content or "")
         elif node.is_element_node and (tag := node.tag) not in _CODE:
+            if tag == "a" and (node.attributes.get("href") or "").startswith("#") and text.is_permalink_sign(node):
+                continue
             children = list(node.iter(include_text=True))[::-1]
             waiting += [None, *children, None] if tag in _APART else children
     return text.one_line("".join(pieces))
