@@ -18,7 +18,8 @@ from crawlproject.extract.fields import check_selector
 
 SHOP = """<title>Shop</title><meta property="og:title" content="A, B"><p class="price"> </p>
 <p class="price"><b>9</b>.50&nbsp;€<script>x</script></p><p class="price">1</p><img><img id="photo" SRC=" /p.jpg ">
-<div id="d" hidden><p>one<a href="#d">¶</a></p><p>two<br>three</p></div><input disabled><script type="x">{"a":  1}</script>"""
+<div id="d" hidden><p>one<a href="#d">¶</a></p><p>two<br>three</p></div>
+<input disabled><script type="x">{"a":  1}</script>"""
 VALUES = {
     ".price::text": "9.50 €",
     ".price": "9.50 €",

@@ -170,6 +170,10 @@ def test_a_rendered_dom_is_read_in_place_of_the_body(read):
     assert (page.text, page.rendered, page.dom, page.noindex) == ("é", True, '<a href="/new">é</a>', True)
 
 
+def test_dot_segments_are_removed_after_a_name_that_starts_with_a_dot(roles):
+    assert list(roles('<a href=".a/../../up">x</a>')) == ["/up"]
+
+
 def test_too_many_links_are_a_named_refusal(read, monkeypatch):
     monkeypatch.setattr(limits, "LINKS_PER_PAGE", 50)
     assert len(read("".join(f"<a href=/{n % 50}>x</a>" for n in range(99))).links) == 50
