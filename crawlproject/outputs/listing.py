@@ -48,14 +48,14 @@ def json_line(row: Row) -> str:
 def csv_lines(rows: Iterable[Row], columns: Sequence[str]) -> Iterator[str]:
     line = io.StringIO()
     writer = csv.writer(line)
-    for cells in chain([columns], ([_csv_cell(row.get(column)) for column in columns] for row in rows)):
+    for cells in chain([columns], ([csv_cell(row.get(column)) for column in columns] for row in rows)):
         writer.writerow(cells)
         yield line.getvalue()
         line.seek(0)
         line.truncate()
 
 
-def _csv_cell(value: object) -> object:
+def csv_cell(value: object) -> object:
     """A spreadsheet runs a cell that starts like a formula, unless a quote comes first."""
     if isinstance(value, str):
         return f"'{value}" if value.startswith(_FORMULA_STARTS) or value.lstrip().startswith(_FORMULA_STARTS) else value

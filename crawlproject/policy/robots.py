@@ -1,4 +1,4 @@
-"""robots.txt by RFC 9309."""
+"""robots.txt by RFC 9309. The group is chosen here, since Protego ends one at a Crawl-delay or an unknown line."""
 
 from __future__ import annotations
 
@@ -41,9 +41,9 @@ class Robots:
 
     def rule_against(self, url: str) -> str | None:
         """The line that forbids the URL, if one does."""
-        if self._rules is None or (target := target_of(url)) == "/robots.txt":  # §2.2.2: that is always allowed
+        if self._rules is None or target_of(url) == "/robots.txt":  # §2.2.2: that is always allowed
             return None
-        pattern = self._rules.pattern_against(target)
+        pattern = self._rules.pattern_against(url)
         return None if pattern is None else f"Disallow: {pattern.decode(errors='replace')}"
 
 

@@ -25,7 +25,7 @@ from crawlproject.frontier.frontier import frontier_of
 from crawlproject.frontier.values import unpack
 from crawlproject.model import Document, Page, UrlRow
 from crawlproject.outputs.documents import documents_of
-from crawlproject.outputs.listing import _csv_cell
+from crawlproject.outputs.listing import csv_cell
 from crawlproject.run.workers import is_helper
 from crawlproject.spiders.site import SiteSpider
 from crawlproject.store.connection import StoreFault, explain_fault
@@ -138,4 +138,4 @@ class CsvExporter(CsvItemExporter):
 
     def serialize_field(self, field: Any, name: str, value: Any) -> Any:
         cell = super().serialize_field(field, name, value)
-        return _csv_cell(cell) if isinstance(cell, str | dict) else cell
+        return csv_cell(cell) if isinstance(cell, str | dict) else cell

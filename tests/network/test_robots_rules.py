@@ -27,6 +27,7 @@ def against(rules, target, agent="AcmeBot/2.0"):
         ("Disallow: /a\nAllow: /a", [], ["/a"]),
         ("Disallow: /\nAllow: /$", ["/a", "/?a"], ["/"]),
         ("Disallow: /\nAllow: /index.html", ["/"], ["/index.html"]),
+        ("Disallow: /*?\nAllow: /abc", ["/x?y"], ["/abc?y"]),
         ("Disallow: /*.pdf$", ["/a.pdf", "/a.pdf/b.pdf"], ["/a.pdf?x", "/a.pdfs"]),
         ("Disallow: *?*sort=", ["/a?b&sort=1"], ["/sort=?a"]),
         ("Disallow: /a*a$", ["/aa"], ["/a"]),
