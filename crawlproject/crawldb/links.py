@@ -29,13 +29,7 @@ class LinkUpdate:
     """Offer links, then `settle` them into the ledger."""
 
     def __init__(
-        self,
-        ledger: Ledger,
-        policies: Policies,
-        memory: LinkMemory,
-        _: float = 0.0,
-        *,
-        uncredited: Container[str] | None = None,
+        self, ledger: Ledger, policies: Policies, memory: LinkMemory, *, uncredited: Container[str] | None = None
     ) -> None:
         """When a commit is repeated, the only stored rows that gain score are those with an `uncredited` key."""
         self._ledger = ledger

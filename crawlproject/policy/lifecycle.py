@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from crawlproject.model import SUCCESSFUL, Capture, Change, Outcome, Page, Rejection, Status, UrlRow
+from crawlproject.model import SUCCESSFUL, Capture, Change, Outcome, Page, Rejection, Status, UrlRow, Via
 from crawlproject.policy import schedule
 from crawlproject.policy.duplicates import digest_of, extras_of
 
@@ -92,7 +92,7 @@ def apply_content(row: UrlRow, capture: Capture, page: Page | None) -> bool:
     row.etag, row.last_modified = (_validator(capture.header(name)) for name in ("etag", "last-modified"))
     row.readable = page is not None and page.readable and not page.noindex
     row.comparable = page is not None and row.readable and bool(page.content)
-    row.rendered = page is not None and page.rendered
+    row.rendered = page is not None and page.rendered and _owes_to_browser(page)
     row.extras = extras_of(page) if page else None
     row.canonical = page.canonical if page and row.comparable and page.canonical != row.url else None
     if page is not None:
@@ -100,6 +100,11 @@ def apply_content(row: UrlRow, capture: Capture, page: Page | None) -> bool:
     if not row.comparable:
         row.duplicate_of = None
     return row.digest != before
+
+
+def _owes_to_browser(page: Page) -> bool:
+    """A trial that added no word and showed no link must not cost the page its 304s."""
+    return page.dom is not None or any(link.via is Via.DOM and link.anchor for link in page.links)
 
 
 def _validator(value: str | None) -> str | None:
