@@ -81,9 +81,10 @@ def gains_text(static: Page, rendered: Page) -> bool:
 
 
 def reads_the_same(static: Page, rendered: Page) -> bool:
-    """But for symbols, such as the arrow that folds a menu."""
-    ours, theirs = ((page.title, page.description, page.fields, _TOKENS(page.text)) for page in (static, rendered))
-    return ours == theirs
+    """But for symbols, such as the arrow that folds a menu, and for text that a script has folded away."""
+    ours, theirs = ((page.title, page.description, page.fields) for page in (static, rendered))
+    sent = iter(_TOKENS(static.text))
+    return ours == theirs and all(token in sent for token in _TOKENS(rendered.text))
 
 
 def is_wrecked(static: Page, rendered: Page) -> bool:

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawlproject.model import Capture, Page, UrlRow
-from crawlproject.policy.rendering import Advice, Learner, gains_text, kind_of, needs_body
+from crawlproject.policy.rendering import Advice, Learner, gains_text, kind_of, needs_body, reads_the_same
 from crawlproject.render.cache import AnswerCache
 from fixtures.witness import page, prose, script
 
@@ -86,6 +86,13 @@ def test_what_follows_the_last_tag_never_changes_the_kind(pieces):
 )
 def test_a_tenth_more_words_is_a_gain(static, rendered, gains):
     assert gains_text(Page("", text=static), Page("", text=rendered)) is gains
+
+
+@pytest.mark.parametrize(
+    ("rendered", "same"), [("one two three «", True), ("one three", True), ("three one", False), ("one two 3", False)]
+)
+def test_symbols_and_folded_text_change_nothing(rendered, same):
+    assert reads_the_same(Page("", text="one two three"), Page("", text=rendered)) is same
 
 
 def renderings(pages):
