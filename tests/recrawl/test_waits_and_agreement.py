@@ -2,9 +2,9 @@
 
 import pytest
 
-from crawlproject.model import Capture, Outcome, Status, UrlRow
+from crawlproject.model import Capture, Link, Outcome, Page, Status, UrlRow, Via
 from crawlproject.policy.duplicates import mostly_agree
-from crawlproject.policy.lifecycle import Timing, apply_outcome
+from crawlproject.policy.lifecycle import Timing, apply_content, apply_outcome
 from crawlproject.policy.schedule import DAY
 from fixtures.witness import prose
 
@@ -40,6 +40,16 @@ def test_the_wait_after_a_series_of_answers(answers, timing, wait):
         capture = Capture(200, [], answer.encode()) if status is Status.FETCHED else None
         apply_outcome(row, Outcome(row, now, status, capture=capture), timing)
     assert row.due - now == pytest.approx(wait)
+
+
+@pytest.mark.parametrize(
+    ("dom", "anchor", "needs_browser"), [("<p>More", "", True), (None, "Next", True), (None, "", False)]
+)
+def test_a_page_keeps_its_304s_unless_the_browser_added_text_or_showed_a_link(dom, anchor, needs_browser):
+    row = UrlRow("a.example 0", "https://a.example/")
+    page = Page(row.url, rendered=True, dom=dom, links=[Link("https://a.example/more", anchor, Via.DOM)])
+    apply_content(row, Capture(200, [], b""), page)
+    assert row.rendered is needs_browser
 
 
 STORY = prose("story", 400)
