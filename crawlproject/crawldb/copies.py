@@ -39,6 +39,7 @@ def settle_copies(ledger: Ledger, rows: Iterable[UrlRow], pages: Mapping[str, Pa
     if renewed:
         candidates |= _competing(ledger, islice(urls.originals_like(renewed), _CLAIMANTS + 2 * len(renewed)))
     agree, asked = _Comparison(ledger, pages or {}).agree, set[str]()
+    unchecked = set(renewed)
     while candidates:
         named = {key_of(row.canonical) for row in candidates.values() if row.canonical}
         ledger.load(named)
@@ -55,6 +56,9 @@ def settle_copies(ledger: Ledger, rows: Iterable[UrlRow], pages: Mapping[str, Pa
             if before and originals[key] is not row and _is_original(before) and row.duplicate_of is None:
                 followers |= _copies(ledger, before)
                 ledger.stages.setdefault(key, DEMOTED)
+            if originals[key] is not row and row.url in unchecked:
+                unchecked.remove(row.url)  # a commit that was cut short may have elected it, and told only its copies
+                followers |= _copies(ledger, row)
             apply_original(row, originals[key])
         if followers.keys() <= candidates.keys():
             return
@@ -125,7 +129,8 @@ class _Comparison:
     def agree(self, row: UrlRow, named: UrlRow) -> bool:
         before, named_before = (self._ledger.before.get(each.key) for each in (row, named))
         unchanged = _standing(before) == _standing(row) and _standing(named_before) == _standing(named)
-        if unchanged and before and before.duplicate_of == named.url:
+        settled = before and before.duplicate_of == named.url and (named.revised or 0) < (before.fetched_at or 0)
+        if unchanged and settled:
             return True
         if row.key not in self._verdicts:
             self._verdicts[row.key] = mostly_agree(self._content(row.key), self._content(named.key))
