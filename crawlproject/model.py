@@ -141,7 +141,7 @@ class UrlRow:
     extras: str | None = None  # a hash of the rest of its document
     readable: bool = False  # the stored response makes a document, unless that is withdrawn
     comparable: bool = False  # it has enough content to be called a copy
-    rendered: bool = False  # the browser ran the stored response
+    rendered: bool = False  # the browser added to the stored response
     canonical: str | None = None
     duplicate_of: str | None = None
     document: bool = False  # it has a current document
