@@ -207,7 +207,7 @@ class Capture:
     body: bytes
 
     def header(self, name: str) -> str | None:
-        return ", ".join(value for key, value in self.headers if key.lower() == name) or None
+        return ", ".join([value for key, value in self.headers if key.lower() == name]) or None
 
 
 class Script(NamedTuple):

@@ -69,7 +69,8 @@ def _join_words(text: str) -> str:
 def _flow(piece: str) -> str:
     # A few passes in C cost a third of splitting it into words.
     piece = piece.replace("\n", " ").replace("\t", " ").replace("\r", " ").replace("\f", " ")
-    return _SPACES(" ", "\n".join(filter(None, map(str.strip, piece.split(_BREAK)))))
+    lines = "\n".join(filter(None, map(str.strip, piece.split(_BREAK))))
+    return _SPACES(" ", lines) if "  " in lines else lines
 
 
 def _keep_lines(piece: str) -> str:

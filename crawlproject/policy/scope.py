@@ -52,7 +52,7 @@ class Rules:
             or self._use(row)
             or self._narrowing(row.url, loaded)
             or self._exclusion(row.url)
-            or self._filtering(row.url)
+            or (self._filtering(row.url) if self.filters else None)
             or self._kind(row)
             or self._depth(row)
             or self._form(row)

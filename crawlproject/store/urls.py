@@ -7,7 +7,7 @@ from collections.abc import Collection as Many
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, fields
 from itertools import compress, islice
-from operator import attrgetter, ne
+from operator import attrgetter, is_not
 from typing import Any
 
 from pymongo import IndexModel, UpdateOne
@@ -34,8 +34,8 @@ _BATCH = 2000
 
 def to_doc(row: UrlRow) -> Doc:
     doc: Doc = {"_id": row.key, "host": row.host, "state": row.state}
-    values = _VALUES(row)
-    doc.update(compress(zip(_NAMES, values, strict=True), map(ne, values, _DEFAULTS)))
+    values = _VALUES(row)  # every default is None, False, 0 or an enum's member, so identity will do
+    doc.update(compress(zip(_NAMES, values, strict=True), map(is_not, values, _DEFAULTS)))
     if row.metadata:
         doc["metadata"] = list(row.metadata.items())  # its keys are the user's, and may hold `.` or `$`
     if row.comparable:
