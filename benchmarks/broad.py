@@ -9,7 +9,7 @@ from benchmarks.rig.measure import COLUMNS, Bench, Measure, table
 from benchmarks.rig.nginx import Nginx
 
 ADDRESSES = [f"127.0.1.{number}" for number in range(1, 151)]
-PAGES_PER_HOST = 40
+PAGES_PER_HOST = 60
 DELAY = 1.0
 
 
