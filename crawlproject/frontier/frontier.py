@@ -1,4 +1,4 @@
-"""The hosts that this process owns, and whose turn is next. It lives on the event loop and never calls the store."""
+"""The hosts that this process owns, and its requests under way. It runs on the event loop, away from the store."""
 
 from __future__ import annotations
 
@@ -15,20 +15,18 @@ from scrapy.http import Response
 
 from crawlproject.frontier import engine, errands
 from crawlproject.frontier.buffer import Buffer
-from crawlproject.frontier.faults import FetchError, Postponed
+from crawlproject.frontier.faults import Postponed
 from crawlproject.frontier.host import Host
 from crawlproject.frontier.job import Job
 from crawlproject.frontier.outcomes import outcome_of
-from crawlproject.frontier.requests import restore
 from crawlproject.frontier.ticket import META_KEY, Purpose, Ticket
-from crawlproject.model import HostRecord, Status, UrlRow
-from crawlproject.policy.urls import host_of, origin_of
+from crawlproject.model import HostRecord, Status
+from crawlproject.policy.urls import host_of
 
 logger = logging.getLogger(__name__)
 
 SLOW_SECONDS = 10.0  # a host with a longer delay is given back between its requests
 _TURNS_BEFORE_RETRY = 3
-_PARSING_PER_HOST = 8  # responses that may wait for the spider or the browser, besides those in flight
 _BORROW_SECONDS = 60.0
 _SETTLED = (Status.FETCHED, Status.GONE)  # an outage leaves the stored items as they are
 _ATTRIBUTE = "crawlproject_frontier"
@@ -53,7 +51,6 @@ class Frontier:
         self.error: Exception | None = None  # what stopped the run
         self.tasks: set[asyncio.Task[None]] = set()
         self._crawler = crawler
-        self._concurrency = job.options.concurrency
         setattr(crawler, _ATTRIBUTE, self)
 
     @property
@@ -99,6 +96,11 @@ class Frontier:
             host.reading[origin] = self._start(errands.read_robots(self, host, origin, ticket), host, ticket, origin)
         return host.reading[origin]
 
+    def read_sitemap(self, host: Host) -> None:
+        host.maps.busy, host.maps.last_turn = True, host.turns
+        (ticket := Ticket(Purpose.SITEMAP)).take_place(host)
+        self._start(errands.read_next_sitemap(self, host, ticket), host, ticket, "")
+
     def _start(self, errand: Coroutine[Any, Any, None], host: Host, ticket: Ticket, origin: str) -> asyncio.Task[None]:
         async def run() -> None:
             try:
@@ -140,84 +142,6 @@ class Frontier:
             host.listed = True
             self.ready.append(host)
         engine.wake(self._crawler)
-
-    def next_request(self) -> Request | None:
-        while self.ready and self._has_room():
-            host = self.ready.popleft()
-            host.listed = False
-            if not host.owned or host.reading:
-                continue
-            if not host.gate.is_open():
-                if host.gate.opens_at - monotonic() > min(SLOW_SECONDS, self.job.options.max_wait):
-                    self.needs_store.set()
-                continue
-            if step := self._next_step(host):
-                host.listed = True
-                self.ready.append(host)
-                if isinstance(step, Request):
-                    return step
-            elif not host.unfinished or (not host.queue and len(host.out) > host.unfinished):
-                self.needs_store.set()  # its stored outcomes may bring more rows, or else it can be released
-        return None
-
-    def _has_room(self) -> bool:
-        busy = self.in_flight >= self._concurrency or self.unfinished >= 2 * self._concurrency + _PARSING_PER_HOST
-        return not busy and not self.buffer.is_full and self.job.writer.has_lease and self.error is None
-
-    def _next_step(self, host: Host) -> Request | bool:
-        """A request for the engine, or else whether anything was done."""
-        has_page = bool(host.queue) and not host.leaving and self.allowance != 0
-        if host.again and (not has_page or host.again[0][0] <= host.turns):
-            return self._hand_out(host, host.again.popleft()[1])
-        if host.maps and self._is_sitemaps_turn(host):
-            return self._start_sitemap(host)
-        if not has_page or host.unfinished >= host.gate.width + _PARSING_PER_HOST:
-            return False
-        if host.lacks_robots(origin := origin_of(host.queue[0].url)):
-            return bool(self.read_robots(host, origin, admitted=True))
-        return self._start_page(host, host.queue.popleft())
-
-    def _is_sitemaps_turn(self, host: Host) -> bool:
-        """Sitemaps alternate with pages, but on a slow host they wait until no page is due."""
-        if host.maps.busy or host.leaving:
-            return False
-        if host.queue and self.allowance == 0:
-            return False
-        no_pages = host.drained and not host.queue and not host.out
-        return no_pages or (host.gate.delay <= SLOW_SECONDS and host.turns > host.maps.last_turn)
-
-    def _start_sitemap(self, host: Host) -> bool:
-        if host.maps.waiting:
-            host.maps.busy, host.maps.last_turn = True, host.turns
-            (ticket := Ticket(Purpose.SITEMAP)).take_place(host)
-            self._start(errands.read_next_sitemap(self, host, ticket), host, ticket, "")
-        elif host.lacks_robots(origin := host.maps.origins[0]):
-            self.read_robots(host, origin, admitted=True)
-        elif robots := host.robots(host.maps.origins.popleft()):
-            host.maps.add(robots.sitemaps or ["/sitemap.xml"], origin, 0)
-        return True
-
-    def _start_page(self, host: Host, row: UrlRow) -> Request | bool:
-        host.out.add(row.key)
-        if len(host.queue) == self.low_water(host) and not host.drained:
-            self.needs_store.set()
-        ticket, spider = Ticket(Purpose.PAGE, row, host), self._crawler.spider
-        assert spider is not None
-        try:
-            request = ticket.request(row.url) if row.request is None else restore(ticket, row, spider)
-        except ValueError as error:
-            self.buffer.add(outcome_of(self.job, ticket, FetchError("callback", str(error))))
-            return True
-        if self.allowance is not None:
-            self.allowance -= 1
-        return self._hand_out(host, request)
-
-    def _hand_out(self, host: Host, request: Request) -> Request:
-        request.meta[META_KEY].take_place(host)
-        host.turns += 1
-        host.unfinished += 1
-        self.unfinished += 1
-        return request
 
     def high_water(self, host: Host) -> int:
         """How many rows to keep in the host's queue: enough to keep it busy, and few enough that scores count."""

@@ -25,6 +25,7 @@ from crawlproject.frontier.frontier import frontier_of
 from crawlproject.frontier.outcomes import REDIRECT_STATUSES
 from crawlproject.frontier.requests import as_link, as_seed
 from crawlproject.frontier.ticket import META_KEY, Ticket
+from crawlproject.frontier.turns import Turns
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +62,7 @@ class Scheduler(BaseScheduler):
         return cls(crawler)
 
     def open(self, spider: Spider) -> None:
-        self._spider = spider
+        self._spider, self._turns = spider, Turns(self._frontier, spider)
         engine.wrap_scraping(self._crawler, lambda scrape: partial(self._scrape, scrape))
         engine.take_output_in_turn(self._crawler)
         self._crawler.signals.connect(self._note_spider_error, signals.spider_error)
@@ -79,7 +80,7 @@ class Scheduler(BaseScheduler):
         return not self._cycle.done and self._frontier.error is None
 
     def next_request(self) -> Request | None:
-        return self._frontier.next_request()
+        return self._turns.next_request()
 
     def enqueue_request(self, request: Request) -> bool:
         ticket: Ticket | None = request.meta.get(META_KEY)

@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import signal
 import subprocess
 import time
@@ -10,8 +11,6 @@ import pytest
 from cluster import Cluster
 from product import Product
 from pymongo import MongoClient
-
-from fixtures.witness import Reply
 
 
 @pytest.fixture
@@ -129,16 +128,19 @@ def test_a_server_that_says_its_disk_is_full_stops_the_crawl_with_nothing_lost(p
 
 
 @pytest.mark.slow
-def test_a_crawl_stops_before_it_fills_the_disk_of_its_own_mongod(tmp_path, site):
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=380m", "test", tmp_path], capture_output=True).returncode:
+def test_a_crawl_stops_before_the_disk_of_its_own_mongod_is_full(tmp_path, site):
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=800m", "test", tmp_path], capture_output=True).returncode:
         pytest.skip("only root can mount a small disk")
     product = Product(tmp_path)
     try:
-        targets = site.tree(150)
-        for target in targets[50:]:
-            site[target] = lambda hit: Reply(os.urandom(1_000_000), type="application/octet-stream", pause=0.03)
-        product.start(site.url()).wait().refused(1, "is full")
-        subprocess.run(["mount", "-o", "remount,size=900m", tmp_path], check=True)
+        targets = site.tree(200, pause=0.03)
+        job = product.start(site.url())
+        site.wait_for(20)
+        with (tmp_path / "filler").open("wb") as filler:
+            os.posix_fallocate(filler.fileno(), 0, shutil.disk_usage(tmp_path).free - 120 * 2**20)
+        job.wait().refused(1, "is full")
+        assert site.missed(targets)
+        (tmp_path / "filler").unlink()
         product.crawl()
         assert product.rows("status")[0]["counts"]["fetched"] == len(targets)
     finally:
