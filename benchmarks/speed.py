@@ -27,10 +27,12 @@ def commands(bench: Bench, seed: str, peers: bool) -> dict[str, list[str]]:
     return found
 
 
-def compare(bench: Bench, title: str, root: Path, start: str, peers: bool) -> None:
+def compare(bench: Bench, title: str, root: Path, start: str, peers: bool, runs: int) -> None:
     with Nginx(root) as server:
-        runs = commands(bench, server.origins[0] + start, peers)
-        results = {name: bench.measure(argv, server, (0, 8)) for name, argv in runs.items()}  # wget2 gives 8 on a 404
+        rounds = [commands(bench, server.origins[0] + start, peers) for _ in range(runs)]
+        # They take turns, so that a slow spell of the machine falls on all. wget2 ends with 8 after a 404.
+        timed = [{name: bench.measure(argv, server, (0, 8)) for name, argv in each.items()} for each in rounds]
+    results = {name: median([each[name] for each in timed]) for name in timed[0]}
     ours = results["crawlproject"].rate
     rows = [[name, *result.cells(), f"{ours / result.rate:.2f}"] for name, result in results.items()]
     table(title, ["", *COLUMNS, "crawlproject's ratio"], rows)
@@ -53,9 +55,9 @@ def main() -> None:
     peers = not parser.parse_args().alone
     with Bench() as bench:
         site = sites.generate(bench.folder / "site")
-        compare(bench, "The generated site: 5,000 pages of 30 KB with 60 links each", site, "/p/0.html", peers)
+        compare(bench, "The generated site: 5,000 pages of 30 KB with 60 links each", site, "/p/0.html", peers, 1)
         if MANUAL.is_dir():
-            compare(bench, "The PostgreSQL 15 manual", MANUAL, "/index.html", peers)
+            compare(bench, "The PostgreSQL 15 manual, median of 5 runs", MANUAL, "/index.html", peers, 5)
         else:
             print("\nThe PostgreSQL manual is left out. On Debian 12: apt install postgresql-doc-15")
         if peers:

@@ -8,7 +8,7 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from crawlproject import commands
+from crawlproject import commands, garbage
 
 if TYPE_CHECKING:
     from crawlproject.console.command import Command
@@ -21,6 +21,7 @@ _GROUPS = {
 
 
 def main() -> None:
+    garbage.collect_rarely()
     try:
         sys.exit(_run(sys.argv[1:]))
     except KeyboardInterrupt:

@@ -95,6 +95,7 @@ class Bench:
             if process.returncode not in statuses:
                 said.seek(0)
                 sys.exit(f"{argv[0]} ended with {process.returncode}:\n{said.read()[-2000:]}")
+        store_cpu = store_cpu if argv[0] == CRAWLPROJECT else 0.0
         hits = server.take_hits() if server else []
         return Measure(started, seconds, usage.ru_utime + usage.ru_stime, store_cpu, max(sizes) / 1e6, hits)
 

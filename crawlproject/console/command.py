@@ -12,6 +12,7 @@ import scrapy.exceptions
 from scrapy.commands import ScrapyCommand
 from scrapy.settings import Settings
 
+from crawlproject import garbage
 from crawlproject.errors import CrawlError, UsageError
 from crawlproject.terminal import copy_to, say
 
@@ -62,6 +63,7 @@ class Command(ScrapyCommand):
             raise scrapy.exceptions.UsageError(f"{error.filename} cannot be written: {error.strerror}.") from None
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        garbage.collect_rarely()
         from crawlproject.store.connection import StoreFault, explain_fault
 
         copy_to(self.settings.get("LOG_FILE"))
@@ -80,6 +82,7 @@ class Command(ScrapyCommand):
             self.exitcode = 1
         except BrokenPipeError:  # as with `| head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        garbage.spare_what_exists()
 
     def _check(self, args: list[str], opts: argparse.Namespace) -> None:
         from crawlproject.options.table import suggestion

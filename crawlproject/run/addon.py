@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import logging
 import signal
 import threading
@@ -14,6 +13,7 @@ from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.settings import Settings
 
+from crawlproject import garbage
 from crawlproject.errors import CrawlError
 from crawlproject.frontier import scheduler
 from crawlproject.frontier.frontier import Frontier
@@ -68,8 +68,8 @@ class CrawlAddon:
     def _opened(self) -> None:
         if self._crawler.settings.getbool("LOG_INSTALL_ROOT_HANDLER") and TYPED in self._crawler.settings:
             logging.getLogger("scrapy").setLevel(self._crawler.settings["LOG_LEVEL"])  # or it builds unwanted records
-        gc.freeze()
-        gc.set_threshold(20_000, 20, 20)  # a page makes thousands of objects, and nearly no cycles
+        garbage.collect_rarely()
+        garbage.spare_what_exists()
         if not is_helper():
             self._progress.start()
 

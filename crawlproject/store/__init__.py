@@ -1,7 +1,24 @@
 """MongoDB. No other package imports pymongo."""
 
+import os
+import sys
 import warnings
 
-with warnings.catch_warnings():
-    warnings.filterwarnings("ignore", module="pymongo")  # it trips a deprecation warning in `cryptography`
-    import pymongo  # noqa: F401
+_OPTIONAL_TLS = "pymongo.pyopenssl_context"
+
+
+def _import_pymongo() -> None:
+    """The managed mongod needs no TLS, and pymongo starts 60 ms sooner if it makes do with the standard library's."""
+    hidden = not os.environ.get("CRAWLPROJECT_MONGO_URI") and _OPTIONAL_TLS not in sys.modules
+    if hidden:
+        sys.modules[_OPTIONAL_TLS] = None  # type: ignore[assignment]
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="pymongo")  # it trips a deprecation warning in `cryptography`
+            import pymongo  # noqa: F401
+    finally:
+        if hidden:
+            del sys.modules[_OPTIONAL_TLS]
+
+
+_import_pymongo()
