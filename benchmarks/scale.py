@@ -47,7 +47,7 @@ def main() -> None:
         speeds, costs = [], []
         for urls in sizes:
             name, seeds = f"n{urls}", write_seeds(bench.folder / "seeds.txt", urls)
-            injected = bench.measure([CRAWLPROJECT, "inject", str(seeds), "--crawl", name], None)
+            bench.command("inject", seeds, "--crawl", name)
             row_bytes = disk(bench, name, "urls")
             result = crawl(bench, server, "--crawl", name, "--max-pages", PAGES)
             speeds.append([f"{urls:,}", *result.cells(), f"{result.hits[0].began - result.started:.2f} s"])
@@ -55,9 +55,9 @@ def main() -> None:
                 seconds(bench, *words, "--crawl", name) for words in (["status"], ["why", "http://h1.test/p/1.html"])
             ]
             stored = [f"{row_bytes:.0f}", f"{disk(bench, name, 'pages'):,.0f}"]
-            costs.append([f"{urls:,}", f"{injected.seconds:.0f} s", f"{injected.megabytes:.0f}", *asked, *stored])
+            costs.append([f"{urls:,}", *asked, *stored])
         table(f"{PAGES:,} requests at delay=0", ["URLs stored", *COLUMNS, "first request"], speeds)
-        table("Other costs", ["URLs stored", "inject", "its MB", "status", "why", "bytes a URL", "bytes a page"], costs)
+        table("Other costs", ["URLs stored", "status", "why", "bytes a URL", "bytes a page"], costs)
 
 
 if __name__ == "__main__":

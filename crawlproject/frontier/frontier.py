@@ -145,7 +145,7 @@ class Frontier:
 
     def high_water(self, host: Host) -> int:
         """How many rows to keep in the host's queue: enough to keep it busy, and few enough that scores count."""
-        share = max(30_000 // len(self.hosts), 8) if self.hosts else 8
+        share = max(16_000 // len(self.hosts), 8) if self.hosts else 8
         return min(share, 1000, int(20 / host.gate.delay) + 4 if host.gate.delay else share)
 
     def low_water(self, host: Host) -> int:
