@@ -1,6 +1,6 @@
 """What `why`, `probe` and `report` cost on a large crawl, whose rows are written straight into a store of its own.
 
-python benchmarks/explain.py [URLS]
+bin/bench explain [URLS]
 """
 
 import os

@@ -1,6 +1,6 @@
 """Counts the junk requests that real libraries' scripts cause, and times their analysis.
 
-    python benchmarks/literals.py [--packages FOLDER]
+    bin/bench literals [--packages FOLDER]
 
 Each library is fetched with `npm pack`, served on loopback under a page of its own, and crawled with render=off.
 A few endpoints are appended to its script, to show that real ones are still found after that much code.

@@ -13,7 +13,6 @@ from crawlproject.terminal import printable
 
 Row = Mapping[str, Any]
 
-FORMATS = ("table", "jsonl", "csv")
 _ROWS_MEASURED = 200
 _WIDEST = 70  # a longer cell pushes its own row along, and not the others
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")

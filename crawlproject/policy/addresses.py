@@ -44,10 +44,6 @@ def registered_domain(host: str) -> str:
     return ".".join(host.split(".")[-2:])  # the list's default rule: an unknown last label is a suffix
 
 
-def is_public_suffix(name: str) -> bool:
-    return "." not in name or not _suffixes()(name).domain
-
-
 @cache
 def _suffixes() -> TLDExtract:
     from tldextract import TLDExtract  # slow to import, and few crawls need it

@@ -10,6 +10,7 @@ from itertools import islice
 from crawlproject.errors import CrawlError
 from crawlproject.frontier.job import Job
 from crawlproject.model import SUCCESSFUL, SkipReason, Status, UrlRow
+from crawlproject.outputs.meter import counted
 from crawlproject.policy.urls import key_of
 from crawlproject.run.progress import run_tally
 from crawlproject.terminal import program, say
@@ -42,17 +43,13 @@ def summarize(job: Job, finished: bool) -> None:
     took = spoken(job.now() - job.run.started)
     if tally:
         verb = "Finished" if finished else "Stopped"
-        lines = [f"{verb} after {took}: {_number(tally.total(), 'URL')} requested ({_by_status(tally)})."]
+        lines = [f"{verb} after {took}: {counted(tally.total(), 'URL')} requested ({_by_status(tally)})."]
     else:
         lines = [_why_idle(job) if finished else f"Stopped after {took}."]
     held = {state: count for state, count in counts.items() if ":" not in state}
     lines.append(f'The crawl "{job.crawl.name}" holds: {_by_status(held)}.')
     lines += [*_left_out(counts), *_traps(job), *_pauses(job)]
     say("\n".join([*lines, f"Data: {job.crawl.store.place}", *_next_steps(job, counts)]))
-
-
-def _number(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _by_status(counts: Mapping[str, int]) -> str:
@@ -93,7 +90,7 @@ def _pauses(job: Job) -> Iterator[str]:
         wait = spoken(host.ready - job.now())
         yield f"{host.name} is paused ({host.paused}). Run again after {iso(host.ready)}, in {wait}."
     if total > len(hosts):
-        yield f"{_number(total - len(hosts), 'more host')} paused: see `crawlproject hosts`."
+        yield f"{counted(total - len(hosts), 'more host')} paused: see `crawlproject hosts`."
 
 
 def _first_failures(job: Job) -> Iterator[str]:
