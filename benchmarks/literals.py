@@ -15,8 +15,6 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-
 from crawlproject.extract.js.literals import LiteralFinder
 from crawlproject.model import Script
 from fixtures.witness import WELL_KNOWN, Reply, Site, page
