@@ -1,5 +1,6 @@
 """MongoDB. No other package imports pymongo."""
 
+import atexit
 import os
 import sys
 import warnings
@@ -15,10 +16,12 @@ def _import_pymongo() -> None:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="pymongo")  # it trips a deprecation warning in `cryptography`
-            import pymongo  # noqa: F401
+            from pymongo.synchronous import monitor
     finally:
         if hidden:
             del sys.modules[_OPTIONAL_TLS]
+    # At exit it would wait up to half a second for its monitoring threads to wake. They are daemons, and hold no data.
+    atexit.unregister(getattr(monitor, "_shutdown_resources", _import_pymongo))
 
 
 _import_pymongo()
