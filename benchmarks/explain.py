@@ -11,7 +11,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from crawlproject.crawldb.inject import batches
+from crawlproject.batching import batches
 from crawlproject.model import Status, UrlRow, Via
 from crawlproject.policy.territory import root_of
 from crawlproject.policy.urls import key_of

@@ -17,6 +17,10 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(" ", text)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def copy_to(log_file: str | None) -> None:
     """Repeat every message in Scrapy's log file, which is all that a Scrapyd user sees."""
     global _log_file

@@ -5,7 +5,7 @@ import sys
 
 from crawlproject.console.command import Command
 from crawlproject.errors import CrawlError, UsageError
-from crawlproject.terminal import printable, say
+from crawlproject.terminal import counted, printable, say
 
 
 class Drop(Command):
@@ -24,7 +24,7 @@ class Drop(Command):
         if crawl.workers.census()[0]:
             raise CrawlError(f'A run of "{crawl.name}" is still going. Stop it first.')
         count = sum(crawl.entry().counts.values())
-        urls = f"{count:,} {'URL' if count == 1 else 'URLs'}"
+        urls = counted(count, "URL")
         if opts.crawl is None and sys.stdin.isatty():
             print(printable(f'Delete "{crawl.name}" and its {urls}? [y/N] '), end="", file=sys.stderr, flush=True)
             if sys.stdin.readline().strip().lower() not in ("y", "yes"):

@@ -9,7 +9,7 @@ from pathlib import Path
 from crawlproject.console.command import Command
 from crawlproject.console.flags import add_flags, typed_flags
 from crawlproject.errors import CrawlError, UsageError
-from crawlproject.terminal import say
+from crawlproject.terminal import counted, say
 
 _PROGRESS_SECONDS = 5.0
 
@@ -73,7 +73,7 @@ class ImportNutch(Command):
                 if time.monotonic() - told > _PROGRESS_SECONDS:
                     told = time.monotonic()
                     say(f"{job.read:,} URLs imported")
-        say(f'Imported {job.read:,} {"URL" if job.read == 1 else "URLs"} into "{crawl.name}": {job.new:,} new.')
+        say(f'Imported {counted(job.read, "URL")} into "{crawl.name}": {job.new:,} new.')
         if job.new:
             say("A dump holds no pages: each is stored when it next falls due, or at once with `run --refresh`.")
         if job.private_sites:

@@ -5,7 +5,7 @@ import argparse
 from crawlproject.console.command import Command
 from crawlproject.console.flags import add_flags, typed_flags
 from crawlproject.errors import UsageError
-from crawlproject.terminal import say
+from crawlproject.terminal import counted, say
 
 
 class Inject(Command):
@@ -36,4 +36,4 @@ class Inject(Command):
             policies.load_seeds(crawl)
         with Writer(crawl) as writer:
             total, new = inject_seeds(writer, policies)
-        say(f'Injected {total:,} {"seed" if total == 1 else "seeds"} into "{crawl.name}": {new:,} new.')
+        say(f'Injected {counted(total, "seed")} into "{crawl.name}": {new:,} new.')

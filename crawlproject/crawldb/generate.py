@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 from collections.abc import Iterable
 
-from crawlproject.crawldb.inject import batches
+from crawlproject.batching import batches
 from crawlproject.store.crawls import Crawl
 
 

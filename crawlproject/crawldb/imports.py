@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from crawlproject import limits
-from crawlproject.crawldb.inject import batches
+from crawlproject.batching import batches
 from crawlproject.crawldb.ledger import Ledger
 from crawlproject.crawldb.policies import Policies
 from crawlproject.crawldb.rejudge import rejudge

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import islice
-from typing import TypeVar
 
+from crawlproject.batching import batches
 from crawlproject.crawldb.ledger import Ledger
 from crawlproject.crawldb.links import LinkMemory, LinkUpdate
 from crawlproject.crawldb.policies import Policies
@@ -16,14 +15,6 @@ from crawlproject.policy.lifecycle import apply_verdict
 from crawlproject.policy.score import SEED_SCORE
 from crawlproject.policy.territory import root_of
 from crawlproject.policy.urls import key_of
-
-T = TypeVar("T")
-
-
-def batches(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch
 
 
 def inject(writer: Writer, policies: Policies, seeds: Iterable[Seed]) -> Iterator[tuple[int, int]]:

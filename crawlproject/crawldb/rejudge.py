@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+from crawlproject.batching import batches
 from crawlproject.crawldb.copies import settle_copies, settle_deposed
-from crawlproject.crawldb.inject import batches
 from crawlproject.crawldb.ledger import LAST, Ledger
 from crawlproject.crawldb.links import LinkMemory, LinkUpdate
 from crawlproject.crawldb.policies import Policies

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from crawlproject.batching import batches
 from crawlproject.crawldb.copies import settle_copies
-from crawlproject.crawldb.inject import batches
 from crawlproject.crawldb.ledger import LAST, Ledger
 from crawlproject.crawldb.links import LinkMemory, LinkUpdate
 from crawlproject.crawldb.policies import Policies

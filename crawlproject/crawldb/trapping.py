@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 
-from crawlproject.crawldb.inject import batches
+from crawlproject.batching import batches
 from crawlproject.crawldb.ledger import Ledger
 from crawlproject.crawldb.writer import Writer
 from crawlproject.model import Outcome, SkipReason, Status, UrlRow

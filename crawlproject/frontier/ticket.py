@@ -10,6 +10,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from crawlproject.model import Capture, Link, Page, UrlRow
+from crawlproject.policy.urls import resolve
 
 if TYPE_CHECKING:
     from crawlproject.frontier.faults import FetchError
@@ -54,6 +55,10 @@ class Ticket:
 
     def request(self, url: str, **arguments: Any) -> Request:
         return Request(url, meta={META_KEY: self, "verbatim_url": True}, **arguments)
+
+    def url_of(self, request: Request) -> str | None:
+        """As a browser would send it, or None unless it is HTTP(S). A row's own URL has that form already."""
+        return request.url if self.row and request.url == self.row.url else resolve(request.url)
 
     def take_place(self, host: Host) -> None:
         host.gate.admit()

@@ -24,7 +24,7 @@ from crawlproject.http.reader import Head, ResponseReader
 from crawlproject.http.resolver import Resolver
 from crawlproject.model import Rejection, SkipReason
 from crawlproject.policy.addresses import registered_domain
-from crawlproject.policy.urls import authority_of, origin_of, resolve, target_of, without_port
+from crawlproject.policy.urls import authority_of, origin_of, target_of, without_port
 
 _OURS = (b"Host", b"Content-Length", b"Transfer-Encoding", b"Connection", b"Accept-Encoding", b"Proxy-Authorization")
 _LINE_BREAK = re.compile(rb"[\r\n\0]").search
@@ -48,7 +48,7 @@ class HttpHandler(BaseDownloadHandler):
 
     async def download_request(self, request: Request) -> Response:
         ticket = ticket_of(request)
-        url = request.url if ticket.row and request.url == ticket.row.url else resolve(request.url)
+        url = ticket.url_of(request)
         if url is None:
             raise FetchError("url", "it is not an http or https URL")
         timeout = request.meta.get("download_timeout") or self._options.timeout

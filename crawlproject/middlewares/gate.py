@@ -13,7 +13,6 @@ from scrapy.http import Response
 from crawlproject.frontier.faults import Postponed, StaleConnection
 from crawlproject.frontier.frontier import Frontier, frontier_of
 from crawlproject.frontier.ticket import ticket_of
-from crawlproject.policy.urls import resolve
 
 
 class GateMiddleware:
@@ -27,7 +26,7 @@ class GateMiddleware:
     async def process_request(self, request: Request) -> None:
         ticket = ticket_of(request)
         row = ticket.row
-        url = request.url if row and request.url == row.url else resolve(request.url) or request.url
+        url = ticket.url_of(request) or request.url
         while True:
             host = await self._frontier.host_for(ticket, url)
             if not self._frontier.is_working:

@@ -11,7 +11,7 @@ from scrapy.crawler import Crawler
 from crawlproject.frontier.faults import Blocked, OriginDown, Postponed, Refused
 from crawlproject.frontier.frontier import Frontier, frontier_of
 from crawlproject.frontier.ticket import Purpose, ticket_of
-from crawlproject.policy.urls import origin_of, resolve
+from crawlproject.policy.urls import origin_of
 
 
 class RobotsMiddleware:
@@ -26,7 +26,7 @@ class RobotsMiddleware:
         ticket = ticket_of(request)
         if ticket.purpose is Purpose.ROBOTS:
             return
-        url = request.url if ticket.row and request.url == ticket.row.url else resolve(request.url) or request.url
+        url = ticket.url_of(request) or request.url
         origin, host = origin_of(url), await self._frontier.host_for(ticket, url)
         if (robots := host.robots(origin)) is None and origin not in host.down:
             ticket.leave_gate()

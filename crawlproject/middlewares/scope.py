@@ -40,8 +40,6 @@ class ScopeMiddleware:
             return self._rules.judge_load(url)
         if url != row.url:  # a middleware of the user's has rewritten it
             return self._rules.judge_load(url) or self._rules.judge(replace(row, url=url))
-        return (
-            None
-            if ticket.tries
-            else self._rules.judge(row) or self._rules.judge_turn(row, host.traps, host.record.spent)
-        )
+        if ticket.tries:
+            return None
+        return self._rules.judge(row) or self._rules.judge_turn(row, host.traps, host.record.spent)

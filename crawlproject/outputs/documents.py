@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from crawlproject.crawldb.inject import batches
+from crawlproject.batching import batches
 from crawlproject.model import Document, UrlRow
 from crawlproject.store.crawls import Crawl
 from crawlproject.times import iso

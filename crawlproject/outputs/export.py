@@ -15,9 +15,9 @@ from crawlproject.model import Document, UrlRow
 from crawlproject.outputs.documents import documents_of
 from crawlproject.outputs.files import output_file
 from crawlproject.outputs.listing import write_listing
-from crawlproject.outputs.meter import Meter, counted
+from crawlproject.outputs.meter import Meter
 from crawlproject.store.crawls import Crawl
-from crawlproject.terminal import say
+from crawlproject.terminal import counted, say
 
 _COLUMNS = tuple(Document.__dataclass_fields__)
 _SUFFIXES = {".csv": "csv", ".warc": "warc"}

@@ -10,16 +10,16 @@ from enum import Enum, auto
 
 from xxhash import xxh3_64_hexdigest
 
-from crawlproject.crawldb.inject import batches
+from crawlproject.batching import batches
 from crawlproject.errors import CrawlError
 from crawlproject.limits import MIB
 from crawlproject.model import UrlRow
 from crawlproject.outputs.documents import documents_of
-from crawlproject.outputs.meter import Meter, counted
+from crawlproject.outputs.meter import Meter
 from crawlproject.outputs.target import Parcel, Rejections, Target, anchors_of
 from crawlproject.store.crawls import Crawl
 from crawlproject.store.deliveries import Deliveries, Delivery, Fate, Position
-from crawlproject.terminal import say
+from crawlproject.terminal import counted, say
 
 BATCH_BYTES = 4 * MIB
 _BATCH_ROWS = 500

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from crawlproject import limits
-from crawlproject.crawldb.inject import batches
+from crawlproject.batching import batches
 from crawlproject.model import Link, Role, Status, UrlRow, Via
 from crawlproject.policy.urls import key_of, without_fragment
 from crawlproject.store.crawls import Crawl

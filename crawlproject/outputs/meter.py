@@ -7,14 +7,10 @@ import time
 from shutil import get_terminal_size
 from typing import Self
 
-from crawlproject.terminal import say, show
+from crawlproject.terminal import counted, say, show
 
 _LIVE_SECONDS = 0.5
 _PLAIN_SECONDS = 10.0
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 class Meter:

@@ -13,7 +13,7 @@ from typing import BinaryIO
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
-from crawlproject.crawldb.inject import batches
+from crawlproject.batching import batches
 from crawlproject.model import Capture, UrlRow
 from crawlproject.outputs.meter import Meter
 from crawlproject.policy.urls import without_fragment

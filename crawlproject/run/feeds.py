@@ -18,7 +18,7 @@ from scrapy.exceptions import NotConfigured
 from scrapy.exporters import CsvItemExporter
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 
-from crawlproject.crawldb.inject import batches
+from crawlproject.batching import batches
 from crawlproject.errors import CrawlError, UsageError
 from crawlproject.frontier import scheduler
 from crawlproject.frontier.frontier import frontier_of

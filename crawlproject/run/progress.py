@@ -14,7 +14,7 @@ from crawlproject.errors import CrawlError
 from crawlproject.frontier.job import Job
 from crawlproject.model import Status
 from crawlproject.store.connection import StoreFault
-from crawlproject.terminal import say, show
+from crawlproject.terminal import counted, say, show
 from crawlproject.times import spoken
 
 _LIVE_SECONDS = 0.5
@@ -81,5 +81,5 @@ class Progress:
         errors = tally[Status.GONE] + tally[Status.RETRY] + tally[Status.FAILED]
         return (
             f"{tally.total() - errors:,} fetched, {waiting:,} waiting, {rate:.1f}/s, "
-            f"{errors:,} {'error' if errors == 1 else 'errors'}, {spoken(self._job.now() - self._job.run.started)}"
+            f"{counted(errors, 'error')}, {spoken(self._job.now() - self._job.run.started)}"
         )

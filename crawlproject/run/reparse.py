@@ -17,13 +17,13 @@ from crawlproject.extract.js.literals import LiteralFinder
 from crawlproject.model import Link, Page, Status, UrlRow, Via
 from crawlproject.options.resolve import Wishes, stored_form
 from crawlproject.options.table import SPECS, Options
-from crawlproject.outputs.meter import Meter, counted
+from crawlproject.outputs.meter import Meter
 from crawlproject.render.merge import added_links, merge
 from crawlproject.run.prepare import policies_for
 from crawlproject.store.connection import Store
 from crawlproject.store.crawls import Crawl, crawl_names, open_crawl
 from crawlproject.store.pages import StoredPage
-from crawlproject.terminal import program, say
+from crawlproject.terminal import counted, program, say
 
 _RULES = [name for name, spec in SPECS.items() if spec.rule]
 _SHOWN_FAULTS = 10

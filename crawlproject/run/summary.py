@@ -10,10 +10,9 @@ from itertools import islice
 from crawlproject.errors import CrawlError
 from crawlproject.frontier.job import Job
 from crawlproject.model import SUCCESSFUL, SkipReason, Status, UrlRow
-from crawlproject.outputs.meter import counted
 from crawlproject.policy.urls import key_of
 from crawlproject.run.progress import run_tally
-from crawlproject.terminal import program, say
+from crawlproject.terminal import counted, program, say
 from crawlproject.times import iso, spoken
 
 _NAMED = 5

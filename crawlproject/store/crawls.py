@@ -131,7 +131,8 @@ class Crawl:
 
     def rows_in(self, states: Sequence[str]) -> Iterator[UrlRow]:
         """The rows that have these `UrlRow.state`s, by host. For rare states this is far quicker than a scan."""
-        states = [state for state in states if state in self.entry().counts]
+        counts = self.entry().counts
+        states = [state for state in states if state in counts]
         return self.urls.in_states(self.hosts.names_having(states), states) if states else iter(())
 
     def drop(self) -> None:

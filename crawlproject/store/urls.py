@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Collection as Many
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, fields
-from itertools import compress, islice
+from itertools import compress
 from operator import attrgetter, is_not
 from typing import Any
 
@@ -15,6 +15,7 @@ from pymongo.collection import Collection
 from pymongo.errors import BulkWriteError
 
 from crawlproject import limits
+from crawlproject.batching import batches
 from crawlproject.model import Change, Role, SkipReason, Status, UrlRow, Via
 from crawlproject.store.connection import Doc
 
@@ -77,8 +78,7 @@ class Urls:
         return from_doc(doc) if doc else None
 
     def get_many(self, keys: Iterable[str]) -> Iterator[UrlRow]:
-        remaining = iter(keys)
-        while batch := list(islice(remaining, _BATCH)):
+        for batch in batches(keys, _BATCH):
             yield from map(from_doc, self.collection.find({"_id": {"$in": batch}}, batch_size=_BATCH + 1))
 
     def write(self, changes: Sequence[tuple[UrlRow | None, UrlRow]]) -> set[str]:
@@ -177,9 +177,9 @@ class Urls:
     def count_due(self, hosts: Sequence[str], cutoff: float) -> int:
         """Rows that have had a turn before, and are due for another."""
         query = {"state": {"$in": _REVISITED}, "due": {"$lte": cutoff}}
-        batches = (hosts[start : start + _BATCH] for start in range(0, len(hosts), _BATCH))
         return sum(
-            self.collection.count_documents({"host": {"$in": names}, **query}, hint="queue") for names in batches
+            self.collection.count_documents({"host": {"$in": names}, **query}, hint="queue")
+            for names in batches(hosts, _BATCH)
         )
 
     def count_states(self, host: str) -> dict[str, int]:
@@ -228,8 +228,7 @@ class Urls:
 
     def in_states(self, hosts: Iterable[str], states: Many[str]) -> Iterator[UrlRow]:
         """By host. It reads only the rows that it gives, however many others the hosts have."""
-        remaining = iter(hosts)
-        while batch := list(islice(remaining, _BATCH)):
+        for batch in batches(hosts, _BATCH):
             query = {"host": {"$in": batch}, "state": {"$in": list(states)}}
             yield from map(from_doc, self.collection.find(query, sort=[("host", 1)], hint="queue", batch_size=_BATCH))
 
