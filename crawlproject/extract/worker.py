@@ -125,5 +125,11 @@ def _carry_out(function: Callable[[], Any], seconds: float) -> tuple[Any, tuple[
     except Exception as error:
         fault = "unreadable", str(error) or repr(error)
     signal.setitimer(signal.ITIMER_PROF, 0)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return result, fault, peak > _RETIRING_BYTES
+    return result, fault, _peak_bytes() > _RETIRING_BYTES
+
+
+def _peak_bytes() -> int:
+    """On Linux, `ru_maxrss` starts from the size of the parent, so a large crawler would never keep a worker."""
+    with suppress(OSError, IndexError), open("/proc/self/status", "rb") as status:
+        return int(status.read().partition(b"VmHWM:")[2].split()[0]) * 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

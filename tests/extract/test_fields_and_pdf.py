@@ -107,3 +107,13 @@ def test_the_worker_starts_from_a_zipped_egg(tmp_path, pdf):
     said = subprocess.check_output([sys.executable, "-c", program], input=pdf("(Zipped) Tj"), cwd=tmp_path)
     text, source = said.decode().splitlines()
     assert (text, "project.egg" in source) == ("Zipped", True)
+
+
+def test_a_worker_is_kept_though_its_parent_is_large():
+    program = """if True:
+        import os
+        from crawlproject.extract.worker import run_apart
+        ballast = b"x" * 400_000_000
+        assert run_apart(os.getpid, 9) == run_apart(os.getpid, 9)
+    """
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
