@@ -64,7 +64,7 @@ class Writer:
             attempts.append(unit := UnitOfWork(self.crawl))
             change(unit)
             rows = list(unit.changed(self.crawl.store.now(), self.run_started))
-            self._unsure = {row.host for row in rows} | {row.host for row in unit.off_site.values()}
+            self._unsure = {row.host for row in rows} | {row.host for row in unit.skipped.values()}
             if not self._unsure <= self._touching:
                 self.crawl.workers.will_touch(self.id, self._unsure)
                 self._touching = self._unsure

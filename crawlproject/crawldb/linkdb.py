@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 import time
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import repeat
@@ -20,13 +20,16 @@ from crawlproject.model import Link, Role, SkipReason, Status, UrlRow, Via
 from crawlproject.policy.actions import WEAK_MARKS, mark_after
 from crawlproject.policy.lifecycle import apply_lastmod, apply_verdict
 from crawlproject.policy.passes import ask_again
-from crawlproject.policy.urls import authority_of, key_of
-from crawlproject.store.urls import OffSiteRow, Urls
+from crawlproject.policy.urls import key_of
+from crawlproject.store.urls import SkippedRow, Urls
 
 _BY_TURN = (SkipReason.TRAP, SkipReason.BUDGET)
 _kind_of = itemgetter(slice(Link._fields.index("via"), None))  # all but the URL and the anchor
 _PLAIN = _kind_of(Link(""))
 _LOADED = (Role.SCRIPT, Role.ASSET)
+_ASSET, _REDIRECT = Role.ASSET, Via.REDIRECT  # looking up an enum's member costs as much as a call
+_ALWAYS_READ = (Via.SITEMAP, Via.REDIRECT)
+_NOT_LINKS = (Via.SEED, Via.REDIRECT)
 
 _Offer = tuple[str, Link, UrlRow, int, float | None]  # the target's key, the link, its source, its depth and score
 _SEEN_URLS = 125_000  # in each of two generations
@@ -74,8 +77,9 @@ class LinkMemory:
             self._recent[mark] = seen
         return seen
 
-    def learn(self, rows: Iterable[UrlRow], off_site: Iterable[OffSiteRow] = ()) -> None:
-        self._recent.update({hash(row.link.url): _seen(row.depth, row.link.role, 1, False) for row in off_site})
+    def learn(self, rows: Iterable[UrlRow], skipped: Iterable[SkippedRow] = ()) -> None:
+        for _, _, link, _, depth, _, _ in skipped:
+            self._recent[hash(link.url)] = _seen(depth, link.role, 1, False)
         for row in rows:
             if row.request is None:
                 self._recent[hash(row.url)] = seen_of(row)
@@ -136,6 +140,14 @@ def _is_promised(credit: Credit) -> bool:
     return limits.INLINKS_PER_URL - credit.room - len(credit.inlinks) < _INLINKS_PROMISED
 
 
+def _new_row(key: str, link: Link, referrer: str, depth: int, score: float) -> UrlRow:
+    row = UrlRow(key, link.url)  # this is quicker than naming its arguments
+    row.depth, row.referrer, row.score, row.inlinks = depth, referrer, score, [[referrer, link.anchor]]
+    row.via, row.role, row.method, row.base = link.via, link.role, link.method, link.base
+    row.request, row.pass_number, row.mark = link.request, link.pass_number, link.mark
+    return row
+
+
 class LinkUpdate:
     """Offer links, then `settle` them into the unit of work."""
 
@@ -150,7 +162,7 @@ class LinkUpdate:
         self._uncredited = uncredited or ()
         self._offers: list[_Offer] = []
         self._room: int | None = None
-        self._off_site_rules: dict[tuple[str, Role, Via], str] = {}  # that which rejects all such links to a site
+        self._stored: list[str] = []  # the keys among the offers that may have a row
         self.found: defaultdict[str, list[UrlRow]] = defaultdict(list)  # by source key: new rows to fetch, and assets
         self.refiltered: list[UrlRow] = []  # those with a stored response, which may be copies
 
@@ -173,14 +185,23 @@ class LinkUpdate:
             link = link._replace(url=self._policies.final_form(link.url))
         if link.pass_number and score:
             score = 0.0  # its priority alone orders a user's request
-        url, via, role, lastmod, variant = link.url, link.via, link.role, link.lastmod, link.variant
+        url, role, memory = link.url, link.role, self._memory
         # A redirect adds nothing, and what a page loads has the page's depth.
-        depth = source.depth + (via is not Via.REDIRECT and role not in _LOADED)
-        seen = None if lastmod or variant or via in (Via.SITEMAP, Via.REDIRECT) else self._memory.recall(url)
-        if seen is None or seen.depth > depth or seen.role < role:
-            self._offers.append((key_of(url, variant), link, source, depth, score))
-        elif score is not None and self._crediting and role is not Role.ASSET and url != source.url:
-            self._memory.credit(url, seen, score, [source.url, link.anchor])
+        depth = source.depth + (link.via is not _REDIRECT and role not in _LOADED)
+        seen = memory.recall(url)
+        if (
+            not seen
+            or seen.depth > depth
+            or seen.role < role
+            or link.lastmod
+            or link.variant
+            or link.via in _ALWAYS_READ
+        ):
+            self._offers.append((key := key_of(url, link.variant), link, source, depth, score))
+            if seen or not memory.complete or link.request is not None:
+                self._stored.append(key)
+        elif score is not None and self._crediting and role is not _ASSET and url != source.url:
+            memory.credit(url, seen, score, [source.url, link.anchor])
 
     def spread(self, lowered: Sequence[UrlRow]) -> None:
         """Pass on the shorter depths of these rows, along their stored links."""
@@ -192,32 +213,34 @@ class LinkUpdate:
         return row.key in self._unit.before and self._unit.before[row.key].status is not row.status
 
     def settle(self, wave: int = 0, is_light: bool = False) -> None:
-        """`is_light`: new rows for other sites may go to the unit's `off_site`, instead of its `rows`."""
+        """`is_light`: new rows that the rules reject may go to the unit's `skipped`, instead of its `rows`."""
         while self._offers:
-            offers, self._offers = self._offers, []
-            self._unit.load(offer[0] for offer in offers if not self._memory.complete or self._may_exist(offer[1]))
-            whole = filter(self._needs_whole_row, offers) if is_light and not wave else offers
+            self._unit.load(self._stored)
+            offers, self._offers, self._stored = self._offers, [], []
+            whole = self._without_skipped(offers) if is_light and not wave else offers
             lowered = {row.key: row for offer in whole if (row := self._take(*offer, wave))}
             self._offer_stored(lowered.values())
             wave += 1
 
-    def _needs_whole_row(self, offer: _Offer) -> bool:
-        """If not, it has been dealt with: its site is known to be out of scope."""
-        key, link, source, depth, score = offer
-        url, unit = link.url, self._unit
-        rule = self._off_site_rules.get((url.split("/", 3)[2], link.role, link.via))
-        if not rule or key in unit.rows or key in unit.off_site or len(url) > limits.URL_LENGTH:
-            return True
-        if link.request or link.mark or link.lastmod or link.pass_number:
-            return True
-        if link.role is Role.ASSET and len(self.found[source.key]) < _PICTURES_SEEN:
-            return True
-        if self._has_room_off_site():
-            unit.off_site[key] = OffSiteRow(key, link, source, depth, score, key.partition(" ")[0], rule)
-        return False
-
-    def _may_exist(self, link: Link) -> bool:
-        return link.request is not None or self._memory.recall(link.url) is not None
+    def _without_skipped(self, offers: list[_Offer]) -> Iterator[_Offer]:
+        """Deals with the plain links to new URLs, which are nearly all, and gives the others."""
+        rows, skipped, rules = self._unit.rows, self._unit.skipped, self._policies.rules
+        for offer in offers:
+            key, link, source, depth, score = offer
+            url, role = link.url, link.role
+            is_plain = not (link.request or link.mark or link.lastmod or link.pass_number or link.via in _NOT_LINKS)
+            if key in rows or key in skipped or not is_plain or len(url) > limits.URL_LENGTH:
+                yield offer
+                continue
+            rejection, is_on_site = rules.judge_site(url, role in _LOADED)
+            if role is _ASSET and (is_on_site or len(self.found[source.key]) < _PICTURES_SEEN):
+                yield offer
+                continue
+            score = link.score or score or 0.0
+            if not (rejection := rejection or rules.judge(row := _new_row(key, link, source.url, depth, score))):
+                self._add(row, source, 0)
+            elif is_on_site or self._has_room_off_site():
+                skipped[key] = SkippedRow(key, key[: key.index(" ")], link, source.url, depth, score, rejection)
 
     def _offer_stored(self, rows: Iterable[UrlRow]) -> None:
         rows = (row for row in rows if not row.pass_number)  # its stored requests may be an earlier pass's
@@ -227,9 +250,9 @@ class LinkUpdate:
 
     def _take(self, key: str, link: Link, source: UrlRow, depth: int, score: float | None, wave: int) -> UrlRow | None:
         """Gives the row if its stored links must be offered again, as when its depth was lowered."""
-        if first := self._unit.off_site.pop(key, None):  # a second link to it
-            self._room = max(self._room or 0, 0) + 1  # it has taken its room already
-            self._create(key, first.link, first.source, first.depth, first.score, 0)
+        if first := self._unit.skipped.pop(key, None):  # a second link to it
+            self._unit.add(whole := _new_row(key, first.link, first.referrer, first.depth, first.score))
+            apply_verdict(whole, first.rejection)
         row = self._unit.rows.get(key)
         if row is None:
             self._create(key, link, source, depth, score, wave)
@@ -289,11 +312,7 @@ class LinkUpdate:
             self.refiltered.append(row)
 
     def _create(self, key: str, link: Link, source: UrlRow, depth: int, score: float | None, wave: int) -> None:
-        row = UrlRow(
-            key, link.url, depth=depth, referrer=source.url, via=link.via, role=link.role, method=link.method,
-            base=link.base, request=link.request, score=link.score or score or 0.0, inlinks=[[source.url, link.anchor]],
-        )  # fmt: skip
-        row.pass_number, row.mark = link.pass_number, link.mark
+        row = _new_row(key, link, source.url, depth, link.score or score or 0.0)
         if link.lastmod:
             apply_lastmod(row, link.lastmod, self._unit.crawl.store.now())
         if link.via is Via.REDIRECT:
@@ -302,16 +321,15 @@ class LinkUpdate:
         if row.status is Status.SKIPPED:
             if row.reason == SkipReason.TOO_LONG:
                 row.url = row.url[: limits.URL_LENGTH + 1]  # enough to be judged the same way again
-            if not self._policies.rules.seed_scope.has_site(row.url):
-                of_site = self._policies.rules.judge_load(row.url) if row.reason == SkipReason.SCOPE else None
-                if of_site and of_site.rule == row.rule and link.via is not Via.REDIRECT:
-                    self._off_site_rules[authority_of(row.url), link.role, link.via] = of_site.rule
-                if not self._has_room_off_site():
-                    return
+            if not (self._policies.rules.seed_scope.has_site(row.url) or self._has_room_off_site()):
+                return
+        self._add(row, source, wave)
+
+    def _add(self, row: UrlRow, source: UrlRow, wave: int) -> None:
         if row.status is not Status.SKIPPED or row.role is Role.ASSET:
             self.found[source.key].append(row)
         self._unit.add(row)
-        self._unit.waves[key] = wave
+        self._unit.waves[row.key] = wave
 
     def _has_room_off_site(self) -> bool:
         if self._room is None:

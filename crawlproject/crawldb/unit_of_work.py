@@ -11,13 +11,14 @@ from crawlproject.model import Status, UrlRow
 from crawlproject.policy.lifecycle import apply_revision
 from crawlproject.store.crawls import Crawl
 from crawlproject.store.hosts import HostChange
-from crawlproject.store.urls import OFF_SITE, OffSiteRow
+from crawlproject.store.urls import SKIPPED_STATES, SkippedRow
 
 # Rows are written after all that follows from them, so that a commit that is cut short is completed by its repeat.
 DEMOTED = -1  # an original that has become a copy, after its own copies
 LAST = -2  # a fetched URL's own row
 
 _VALUES = attrgetter(*(entry.name for entry in fields(UrlRow)))
+_HOST_AND_REASON = attrgetter("host", "rejection.reason")
 
 
 class UnitOfWork:
@@ -32,8 +33,8 @@ class UnitOfWork:
         self.hosts: defaultdict[str, HostChange] = defaultdict(HostChange)
         self.demoted: list[UrlRow] = []  # former originals with more copies than one commit takes
         self.written: list[UrlRow] = []
-        self.off_site: dict[str, OffSiteRow] = {}  # new rows that are not among `rows`
-        self._off_site_written: set[str] = set()
+        self.skipped: dict[str, SkippedRow] = {}  # new rows that are not among `rows`
+        self._skipped_lost: set[str] | None = None  # once they are written: those that someone else made first
         self._absent: set[str] = set()
 
     def load(self, keys: Iterable[str]) -> None:
@@ -68,7 +69,7 @@ class UnitOfWork:
 
     def write(self, rows: list[UrlRow], due_floor: float) -> bool:
         """False if someone else changed one of the rows first. The waves after that one are then not written."""
-        if self.off_site and not self._write_off_site():
+        if self.skipped and not self._write_skipped():
             return False
         waves: defaultdict[int, list[UrlRow]] = defaultdict(list)
         for row in rows:
@@ -88,18 +89,18 @@ class UnitOfWork:
                 return False
         return True
 
-    def _write_off_site(self) -> bool:
+    def _write_skipped(self) -> bool:
         """Nothing follows from these, so they may go first."""
-        lost = self.crawl.urls.insert_off_site(self.off_site.values())
-        self._off_site_written = self.off_site.keys() - lost
-        for host, count in Counter(row.host for row in self.off_site.values() if row.key not in lost).items():
-            self.hosts[host].counts[OFF_SITE] += count
+        self._skipped_lost = lost = self.crawl.urls.insert_skipped(self.skipped.values())
+        written = [row for row in self.skipped.values() if row.key not in lost] if lost else self.skipped.values()
+        for (host, reason), count in Counter(map(_HOST_AND_REASON, written)).items():
+            self.hosts[host].counts[SKIPPED_STATES[reason]] += count
         return not lost
 
     def unwritten_keys(self) -> set[str]:
         """The keys of new rows that are not known to have been written."""
         unwritten = self.rows.keys() - self.before.keys() - {row.key for row in self.written}
-        return unwritten | (self.off_site.keys() - self._off_site_written)
+        return unwritten.union(self.skipped if self._skipped_lost is None else self._skipped_lost)
 
     def _moved(self, row: UrlRow) -> UrlRow:
         """A late row's new place in the graph goes ahead of it, since a repeat may not come that way again."""

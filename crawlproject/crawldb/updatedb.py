@@ -74,7 +74,7 @@ class Updater:
         """After a failure, call it again with the same arguments."""
         units = self._writer.commit(partial(self._update, outcomes, listings, segment), cutoff)
         rows = units[-1].rows
-        self._memory.learn(rows.values(), units[-1].off_site.values())
+        self._memory.learn(rows.values(), units[-1].skipped.values())
         for listing in listings:
             if listing.part is not None:
                 urls = (self._policies.final_form(link.url) for link in listing.links)

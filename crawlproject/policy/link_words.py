@@ -47,6 +47,7 @@ LANGUAGE = _words("lang language locale hl lng")
 RETURNS = _words("next back return returnto returnurl returnpath redirect redirectto redirecturl destination goto")
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_DIGIT = re.compile(r"\d").search
 _SCRIPTS = _words("php asp aspx ashx jsp do action cgi pl cfm")
 _LONGEST_WORD = 60
 
@@ -83,12 +84,13 @@ def parts_of(url: str) -> UrlParts:
 
 def words_in(name: str) -> list[str]:
     """`addToCart`, `add-to-cart` and `ADD_TO_CART` give the same."""
-    return [word.lower() for word in _WORD.findall(name[:_LONGEST_WORD])]
+    found = _WORD.findall(name[:_LONGEST_WORD])
+    return found if name.islower() else list(map(str.lower, found))
 
 
 def joined(name: str) -> str:
     """`sign_in` and `Sign-In` give `signin`."""
-    return "".join(words_in(name)) if not any(map(str.isdigit, name[:_LONGEST_WORD])) else name.lower()
+    return name.lower() if _DIGIT(name, 0, _LONGEST_WORD) else "".join(words_in(name))
 
 
 def account_verb(name: str) -> str | None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
 
 from crawlproject import limits
 from crawlproject.model import LinkMark, Rejection, Role, SkipReason, UrlRow, Via
@@ -15,7 +17,7 @@ from crawlproject.policy.per_host import PerHost
 from crawlproject.policy.seed_scope import SeedScope
 from crawlproject.policy.shapes import shape_of
 from crawlproject.policy.traps.detector import family_left, repeats_query, repeats_segments
-from crawlproject.policy.urls import host_of, hostname_of, target_of, without_params
+from crawlproject.policy.urls import authority_of, host_of, hostname_of, target_of, without_params
 
 #: Takes a URL, and gives the rule that rejects it, or None.
 UrlFilter = Callable[[str], str | None]
@@ -29,6 +31,15 @@ _BAD_PORT = re.compile(
     r"https?://(?:[^/:\[]++|\[[^/\]]++\]):(?:[0179]|1[13579]|2[0-35]|37|4[23]|53|69|79|11[0139]|13[579]|143|389|465|51[2-5]|563|587|636"
     r"|99[035]|2049|506[01]|6000|666[5-9]|6697)/"
 ).match
+_LOADED = (Role.SCRIPT, Role.ASSET)
+_PAGE = Role.PAGE
+_CHOSEN = (Via.SEED, Via.SITEMAP)
+_SITES_KEPT = 10_000
+
+
+class SiteVerdict(NamedTuple):
+    rejection: Rejection | None
+    is_on_site: bool  # its site is in the seeds' scope
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +61,7 @@ class Rules:
     follow: PerHost[str] = field(default_factory=lambda: PerHost("pages"))
     ignore_params: PerHost[Sequence[str]] = field(default_factory=lambda: PerHost(()))
     cookie_domains: Collection[str] = ()  # of the `cookies` file; with a leading dot if subdomains get them too
+    _sites: dict[tuple[str, bool], SiteVerdict] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def judge(self, row: UrlRow, is_page: bool = False) -> Rejection | None:
         """Why the URL is not to be requested, going by its row alone. `is_page`: it is no action or view."""
@@ -57,20 +69,32 @@ class Rules:
             return Rejection(SkipReason.TOO_LONG, f"longer than {limits.URL_LENGTH} characters")
         if row.via is Via.SEED:
             return None
-        loaded = row.role in (Role.SCRIPT, Role.ASSET)
+        url, loaded = row.url, row.role in _LOADED
+        # Most crawls have few of these rules, and this runs for every new URL.
         return (
-            self._site(row.url, loaded)
-            or self._use(row)
-            or self._narrowing(row.url, loaded)
-            or self._exclusion(row.url)
-            or (self._filtering(row.url) if self.filters else None)
+            self.judge_site(url, loaded).rejection
+            or (row.role < _PAGE and self._use(row))
+            or (not loaded and self._narrowing(url))
+            or self._exclusion(url)
+            or (self.filters and self._filtering(url))
             or self._kind(row)
-            or self._signing_out(row)
-            or self._ignored_param(row)
-            or (None if is_page or not self.leaves_out_views(row) else judge_link(row, self.is_signed_in(row.url)))
+            or (row.mark and self._signing_out(row))
+            or ("?" in url and self._ignored_param(row))
+            or (not is_page and self.leaves_out_views(row) and judge_link(row, self.is_signed_in(url)))
             or self._depth(row)
             or self._form(row)
         )
+
+    def judge_site(self, url: str, loaded: bool) -> SiteVerdict:
+        """What holds for all the URLs of its host and port. `loaded`: it is a script or an asset."""
+        if (verdict := self._sites.get(site := (authority_of(url), loaded))) is None:
+            if len(self._sites) >= _SITES_KEPT:
+                self._sites.clear()
+            is_on_site = self.seed_scope.has_site(url)
+            is_wanted = is_on_site or (loaded and host_of(url) in self.asset_hosts)
+            rejection = self._address(url) if is_wanted else _out_of_scope(self.seed_scope.scope)
+            verdict = self._sites[site] = SiteVerdict(rejection, is_on_site)
+        return verdict
 
     def judge_turn(
         self, row: UrlRow, traps: Collection[str], spent: int, views: Mapping[str, str] | None = None
@@ -90,8 +114,8 @@ class Rules:
 
     def leaves_out_views(self, row: UrlRow) -> bool:
         """May it be an action or a view? Not if the user, a user's spider or a sitemap has asked for it."""
-        chosen = row.via in (Via.SEED, Via.SITEMAP) or row.request is not None or row.mark == LinkMark.LISTED
-        return not chosen and row.role not in (Role.SCRIPT, Role.ASSET) and self.follow.of(row.url) == "pages"
+        chosen = row.via in _CHOSEN or row.request is not None or row.mark == LinkMark.LISTED
+        return not chosen and row.role not in _LOADED and self.follow.of(row.url) == "pages"
 
     def is_signed_in(self, url: str) -> bool:
         if self.signed_in_hosts and host_of(url) in self.signed_in_hosts:
@@ -109,7 +133,7 @@ class Rules:
 
     def judge_load(self, url: str) -> Rejection | None:
         """Why a page may not load the URL, or a sitemap index list it. `prefix` and `include` are about pages."""
-        return self._site(url, loaded=True) or self._exclusion(url)
+        return self.judge_site(url, loaded=True).rejection or self._exclusion(url)
 
     def judge_sitemap(self, url: str) -> Rejection | None:
         """Why a sitemap that a site names as its own is not to be read. It may lie on any host."""
@@ -129,13 +153,8 @@ class Rules:
         return None
 
     def may_be_trap(self, row: UrlRow) -> bool:
-        chosen = row.via in (Via.SEED, Via.SITEMAP) or row.request is not None
+        chosen = row.via in _CHOSEN or row.request is not None
         return not chosen and not any(pattern.search(row.url) for pattern in self.trap_exempt)
-
-    def _site(self, url: str, loaded: bool) -> Rejection | None:
-        if not self.seed_scope.has_site(url) and not (loaded and host_of(url) in self.asset_hosts):
-            return Rejection(SkipReason.SCOPE, f"scope = {self.seed_scope.scope}")
-        return self._address(url)
 
     def _address(self, url: str) -> Rejection | None:
         if is_private(hostname_of(url)) and not self.may_be_private(url):
@@ -151,9 +170,7 @@ class Rules:
             return Rejection(SkipReason.METHOD, "no script is seen to GET it, and the host has credentials")
         return None
 
-    def _narrowing(self, url: str, loaded: bool) -> Rejection | None:
-        if loaded:
-            return None
+    def _narrowing(self, url: str) -> Rejection | None:
         if not self.seed_scope.has_folder(url):
             return Rejection(SkipReason.SCOPE, "scope = prefix")
         if self.include and not any(pattern.search(url) for pattern in self.include):
@@ -171,7 +188,7 @@ class Rules:
 
     def _ignored_param(self, row: UrlRow) -> Rejection | None:
         """For a row that was made before the option was set."""
-        if "?" in row.url and (names := self.ignore_params.of(row.url)) and without_params(row.url, names) != row.url:
+        if (names := self.ignore_params.of(row.url)) and without_params(row.url, names) != row.url:
             return Rejection(SkipReason.VIEW, f"ignore_params = {' '.join(names)}")
         return None
 
@@ -193,7 +210,7 @@ class Rules:
 
     def _depth(self, row: UrlRow) -> Rejection | None:
         if self.depth is not None and row.depth > self.depth:
-            return Rejection(SkipReason.DEPTH, f"depth = {self.depth}")
+            return _too_deep(self.depth)
         return None
 
     def _form(self, row: UrlRow) -> Rejection | None:
@@ -202,3 +219,13 @@ class Rules:
         if repeats_query(row.url) and self.may_be_trap(row):
             return Rejection(SkipReason.TRAP, "the parts of its query repeat")
         return None
+
+
+@cache
+def _out_of_scope(scope: str) -> Rejection:
+    return Rejection(SkipReason.SCOPE, f"scope = {scope}")
+
+
+@cache
+def _too_deep(depth: int) -> Rejection:
+    return Rejection(SkipReason.DEPTH, f"depth = {depth}")
