@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from functools import partial
 from typing import Any
 
+from pydispatch.dispatcher import getAllReceivers
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
@@ -37,6 +38,10 @@ def is_closing(crawler: Crawler) -> bool:
     """No signal marks the start of closing, during which the engine waits for the requests under way."""
     slot = crawler.engine._slot
     return slot is None or slot.closing is not None
+
+
+def is_heard(crawler: Crawler, signal: object) -> bool:
+    return any(getAllReceivers(crawler, signal))
 
 
 def after_each_download(crawler: Crawler, callback: Callable[[Request], None]) -> None:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from functools import lru_cache, partial
+from functools import partial
 from itertools import islice
+
+from cachetools import LRUCache
 
 from crawlproject.crawldb.commit import Writer
 from crawlproject.crawldb.unit_of_work import DEMOTED, UnitOfWork
@@ -125,7 +127,7 @@ class _Comparison:
     def __init__(self, unit: UnitOfWork, pages: Mapping[str, Page]) -> None:
         self._unit = unit
         self._pages = pages
-        self._content = lru_cache(8)(self._read)
+        self._contents: LRUCache[str, str] = LRUCache(8)
         self._verdicts: dict[str, bool] = {}
 
     def agree(self, row: UrlRow, named: UrlRow) -> bool:
@@ -137,6 +139,12 @@ class _Comparison:
         if row.key not in self._verdicts:
             self._verdicts[row.key] = mostly_agree(self._content(row.key), self._content(named.key))
         return self._verdicts[row.key]
+
+    def _content(self, key: str) -> str:
+        """`lru_cache` would make a reference cycle, which keeps the whole commit in memory until it is collected."""
+        if key not in self._contents:
+            self._contents[key] = self._read(key)
+        return self._contents[key]
 
     def _read(self, key: str) -> str:
         """An older release stored only text with menus, which makes any two short pages agree. That is parsed again."""

@@ -42,7 +42,7 @@ class CookieJars:
 
     def header(self, url: str, name: Hashable = None) -> bytes | None:
         """None if the URL's domain has never had a cookie."""
-        jar = self._jars.get((name, registered_domain(hostname_of(url))))
+        jar = self._jars.get((name, registered_domain(hostname_of(url)))) if self._jars else None
         return None if jar is None else jar.header(url, time.time()).encode("latin-1")
 
     def saved(self) -> Iterator[tuple[Hashable, str, list[SavedCookie]]]:

@@ -19,6 +19,7 @@ from twisted.python.failure import Failure
 
 from crawlproject import signals
 from crawlproject.compat import engine
+from crawlproject.compat.shortcuts import call_spider_directly
 from crawlproject.errors import CrawlError
 from crawlproject.fetch.component import Component
 from crawlproject.fetch.errors import FetchError, Postponed, TransientError
@@ -50,6 +51,7 @@ class Scheduler(Component, BaseScheduler):
         self._spider = spider
         self._build: Build = partial(restore, spider=spider)
         engine.after_each_download(self._crawler, lambda request: self._frontier.politeness.leave(state_of(request)))
+        call_spider_directly(self._crawler)
         engine.intercept_downloader_output(self._crawler, self._downloaded)
         engine.take_output_in_turn(self._crawler)
         self._crawler.signals.connect(self._note_spider_error, scrapy_signals.spider_error)

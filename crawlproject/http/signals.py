@@ -10,6 +10,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import StopDownload
 from twisted.python.failure import Failure
 
+from crawlproject.compat.engine import is_heard
 from crawlproject.http.messages import headers_of
 from crawlproject.http.reader import Head
 
@@ -26,12 +27,14 @@ class DownloadSignals:
         self._received = 0
 
     def headers_received(self, head: Head, length: int | None) -> None:
-        self._send(signals.headers_received, headers=headers_of(head), body_length=length)
+        if is_heard(self._crawler, signals.headers_received):
+            self._send(signals.headers_received, headers=headers_of(head), body_length=length)
         self._warn_if_large("Expected to receive", length or 0)
 
     def bytes_received(self, data: bytes) -> None:
         self._received += len(data)
-        self._send(signals.bytes_received, data=data)
+        if is_heard(self._crawler, signals.bytes_received):
+            self._send(signals.bytes_received, data=data)
         self._warn_if_large("Received", self._received)
 
     def _send(self, signal: object, **arguments: Any) -> None:

@@ -60,10 +60,12 @@ def _shape(url: str, referrer: str, from_data: bool) -> str | None:
     if from_data and len(segments) > 3 and _SLUG(path.rpartition("/")[2]):
         segments[-1] = "#"
     pairs = [_pair(pair, names, referrer) for pair in query.split("&")] if query else []
+    shape = "/".join(segments) + ("?" if pairs else "") + "&".join(name + value for name, value in pairs)
+    if "*" not in shape and "#" not in shape:
+        return None
     if not from_data and (_is_paged(segments, pairs) or any(joined(name) in words.LANGUAGE for name, _ in pairs)):
         return None
-    shape = "/".join(segments) + ("?" if pairs else "") + "&".join(name + value for name, value in pairs)
-    return shape if "*" in shape or "#" in shape else None
+    return shape
 
 
 def _segment(segment: str, names: set[str]) -> str:
