@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 from crawlproject.extract.links import Links
@@ -25,6 +26,8 @@ _ASSET = re.compile(
 _SCRIPT = re.compile(r"\.m?js(?:[?#]|$)").search
 _STRING = re.compile(r'("(?:[^"\\\n]++|\\.)*+"?)(\s*+:)?')
 _WRITES = ("POST", "PUT", "PATCH", "DELETE")
+
+_Value = tuple[str, str, str | None]
 
 
 def add_json_links(links: Links, text: str) -> None:
@@ -51,25 +54,26 @@ def is_url(text: str) -> bool:
     return _URL(text) is not None
 
 
-def _values(text: str) -> Iterator[tuple[str, str, str | None]]:
-    """Each string, with its key, and the method that writes to it if its object names one."""
+def _values(text: str) -> Iterable[_Value]:
+    """Each string that may be a URL, with its key, and the method that writes to it if its object names one."""
+    found: list[_Value] = []
     try:
-        waiting: list[tuple[str, Any, str | None]] = [("", json.loads(text, strict=False, parse_int=float), None)]
+        _gather(zip([""], [json.loads(text, strict=False, parse_int=float)], strict=True), None, found)
     except (ValueError, RecursionError):
-        yield from _loose_values(text)
-        return
-    while waiting:
-        key, value, method = entry = waiting.pop()
-        if key in _NO_LINK_PARTS:
-            continue
-        if isinstance(value, str):
-            yield entry
-        elif isinstance(value, list):
-            waiting += [(key, item, method) for item in reversed(value) if isinstance(item, (str, list, dict))]
-        elif isinstance(value, dict):
-            named = value.get("method")
-            method = named.upper() if isinstance(named, str) and named.upper() in _WRITES else None
-            waiting += [(name, item, method) for name, item in reversed(value.items())]
+        return _loose_values(text)
+    return found
+
+
+def _gather(members: Iterable[tuple[str, Any]], method: str | None, found: list[_Value]) -> None:
+    for key, value in members:
+        if (kind := type(value)) is str:
+            if ("/" in value or key in _LINK_KEYS) and key not in _NO_LINK_PARTS:
+                found.append((key, value, method))
+        elif kind is dict and key not in _NO_LINK_PARTS:
+            named = named.upper() if type(named := value.get("method")) is str else None
+            _gather(value.items(), named if named in _WRITES else None, found)
+        elif kind is list and key not in _NO_LINK_PARTS:
+            _gather(zip(repeat(key), value), method, found)
 
 
 def _loose_values(text: str) -> Iterator[tuple[str, str, None]]:

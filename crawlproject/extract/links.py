@@ -16,6 +16,7 @@ _CACHED_LENGTH = 300
 _HOLE = re.compile(r"\{\{|\$\{|<%|\{%|<\?").search  # left by a template that was never filled in
 _NEEDS_NO_BASE = ("http://", "https://")
 _LOADED = frozenset({Role.SCRIPT, Role.ASSET})
+_AS_ASSET, _SCRIPT = Via.ASSET, Role.SCRIPT  # looking up an enum's member costs as much as a call
 _STARTS_A_HOST = frozenset("/\\\t\r\n")  # after a slash; or may, since tabs and line ends are dropped
 _PRINTABLE = bytes(range(0x20, 0x7F))
 
@@ -70,9 +71,9 @@ class Links:
         if ("{" in reference or "<" in reference) and _HOLE(reference):
             role = Role.TEMPLATE
         if role in _LOADED:
-            self.put(Link(url, anchor, Via.ASSET, role, base=self.base if role is Role.SCRIPT else None))
+            self.put(Link(url, anchor, _AS_ASSET, role, None, self.base if role is _SCRIPT else None))
         else:
-            self.put(Link(url, anchor, via, role, method, None, None, lastmod, mark=mark))
+            self.put(Link(url, anchor, via, role, method, None, None, lastmod, None, "", 0, mark))
 
     def put(self, link: Link) -> None:
         known = self.found.get(link.url)

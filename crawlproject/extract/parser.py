@@ -125,7 +125,9 @@ class Parser:
             _read_data(links, kind, body, content_type)
         if self.robots_tags.of(row.url) == "ignore":
             page.noindex = page.nofollow = False
-        page.links = [link for link in links.found.values() if not page.nofollow or link.role is Role.ASSET]
+        page.links = list(links.found.values())
+        if page.nofollow:
+            page.links = [link for link in page.links if link.role is Role.ASSET]
         if page.readable and not page.lang:
             page.lang = (capture.header("content-language") or "").partition(",")[0].strip() or None
         page.as_parsed = page.text, page.title, page.description

@@ -14,17 +14,21 @@ from xxhash import xxh3_64_hexdigest
 
 from crawlproject import limits
 
-_NEEDS_CARE = re.compile(r"[%?;#@(]").search
 _ESCAPE = re.compile(r"%(?<!%%)(?<!%[0-9a-fA-F]%)[0-9a-fA-F]{2}")  # after a stray `%`, decoding could make a new one
 _UNRESERVED = frozenset(ascii_letters + digits + "-._~")
 _PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid|sessionid)=[^/;]*|/\(S\([a-z0-5]{24}\)\)(?=/)", re.I)
-_NOISE = re.compile(
-    r"(?:amp;)*(?:(?:utm_\w+|mtm_\w+|pk_(?:campaign|source|medium|kwd)|gclid|gclsrc|gbraid|wbraid|dclid|gad_source"
+_NOISY_PAIR = (
+    r"(?i:(?:amp;)*(?:(?:utm_\w+|mtm_\w+|pk_(?:campaign|source|medium|kwd)|gclid|gclsrc|gbraid|wbraid|dclid|gad_source"
     r"|gad_campaignid|srsltid|fbclid|msclkid|yclid|ttclid|twclid|li_fat_id|igshid|mc_cid|mc_eid|_ga|_gl|_hsenc|_hsmi"
-    r"|__hs(?:tc|sc|fp)|mkt_tok|jsessionid|phpsessid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)(?:=|$)"
-    r"|(?:sid|sessid|sessionid|session_id)=[0-9a-f]{32,}$)",  # short values of these may name real content
-    re.I,
-).match
+    r"|__hs(?:tc|sc|fp)|mkt_tok|jsessionid|phpsessid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)(?:[=&]|$)"
+    r"|(?:sid|sessid|sessionid|session_id)=[0-9a-f]{32,}(?:&|$)))"  # short values of these may name real content
+)
+_NOISE = re.compile(_NOISY_PAIR).match
+# Loose, and only to save time. Starting with one set of characters lets `re` skip all the others.
+_NEEDS_CARE = re.compile(
+    r"[;#@(.%?&](?:(?<=[;#@(])|(?<=\.)[/:]|(?<=%)(?:[0-9A-F]?[a-f]|2[DE]|3[0-9]|[4-7])"
+    rf"|(?<=[?&])(?:$|{_NOISY_PAIR}))"
+).search
 _ROUTE = re.compile(r"#!?/.").match
 
 
@@ -39,7 +43,7 @@ def normalize(reference: str, base: str | None = None) -> str | None:
     url = parsed.href
     if not url.startswith(("http://", "https://")):
         return None
-    if not _NEEDS_CARE(url) and len(url) <= limits.HOST_LENGTH and "./" not in url and ".:" not in url:
+    if not _NEEDS_CARE(url) and url.index("/", 8) <= limits.HOST_LENGTH:
         return url
     name = parsed.hostname.rstrip(".")  # the root's dot names the same host
     if not 0 < len(name) <= limits.HOST_LENGTH:

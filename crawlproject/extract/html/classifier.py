@@ -108,11 +108,11 @@ def forward(weights: Mapping[str, Array], page: Features, graph: Graph, embedded
     return passages @ weights["out"] + weights["out bias"], trace
 
 
-def look_up(known: Mapping[Any, int], lists: Sequence[Sequence[Any]], rows: Array) -> tuple[Array, Array]:
-    """The numbers of the known words in these lists, and the row that each belongs to."""
+def look_up(known: Mapping[Any, int], lists: Sequence[Sequence[Any]]) -> tuple[Array, Array]:
+    """The numbers of the known words in these lists, and the list that each is in."""
     numbers = np.fromiter(map(known.get, chain.from_iterable(lists), repeat(-1)), np.intp)
     is_known = numbers >= 0
-    return numbers[is_known], np.repeat(rows, list(map(len, lists)))[is_known]
+    return numbers[is_known], np.repeat(np.arange(len(lists)), list(map(len, lists)))[is_known]
 
 
 def add_rows(values: Array, rows: Array, count: int) -> Array:
@@ -138,9 +138,14 @@ class Classifier:
         return cls({name: array.astype(np.float32) for name, array in stored.items()}, names, words)
 
     def tokens(self, page: Features) -> tuple[Array, Array]:
-        names, name_rows = look_up(self._names, page.names, page.name_rows)
-        words, word_rows = look_up(self._words, page.words, np.arange(len(page.words)))
-        return np.concatenate([names, words]), np.concatenate([name_rows, word_rows])
+        """The numbers of the page's known names and words, and the row that each belongs to."""
+        of_kinds, owners = look_up(self._names, page.names)
+        counts = np.bincount(owners, minlength=len(page.names))
+        lengths = counts[page.block_kinds]
+        shifts = (np.cumsum(counts) - counts)[page.block_kinds] - (np.cumsum(lengths) - lengths)
+        names = of_kinds[np.arange(lengths.sum()) + np.repeat(shifts, lengths)]
+        words, word_rows = look_up(self._words, page.words)
+        return np.concatenate([names, words]), np.concatenate([np.repeat(page.block_rows, lengths), word_rows])
 
     def probabilities(self, page: Features) -> Array:
         numbers, rows = self.tokens(page)

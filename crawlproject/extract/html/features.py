@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import starmap
 from string import ascii_lowercase
 from typing import Any
 
@@ -43,8 +44,9 @@ class Features:
     ends: Array
     group_parents: Array
     passage_parents: Array
-    names: list[tuple[str, ...]]  # for each block with text: its tag, and the words of its class, id and role
-    name_rows: Array  # where each of these belongs, counting the passages and then the groups
+    names: list[tuple[str, ...]]  # for each kind of block: its tag, and the words of its class, id and role
+    block_kinds: Array  # for each block with text: its place in `names`
+    block_rows: Array  # and where it belongs, counting the passages and then the groups
     words: list[list[bytes]]  # the first few of each passage
 
 
@@ -53,14 +55,18 @@ def features_of(outline: Outline, title: str, description: str, hints: Sequence[
     count = len(outline.passages)
     starts, ends, parents = (np.fromiter(each, np.intp) for each in (outline.starts, outline.ends, outline.parents))
     filled = np.flatnonzero(ends > starts)
-    blocks = map(outline.blocks.__getitem__, filled.tolist())
-    names = [
-        _names(tag, about.get("class"), about.get("id"), about.get("role") or about.get("itemprop"),
-               "hidden" in about or about.get("aria-hidden") == "true")
-        if about else _BARE.get(tag, ())
+    blocks = map(outline.blocks.__getitem__, filled[1:].tolist())
+    kinds: dict[tuple[Any, ...], int] = {}  # a page has a few hundred blocks of a few dozen kinds
+    block_kinds = [
+        kinds.setdefault(
+            (tag, about.get("class"), about.get("id"), about.get("role") or about.get("itemprop"),
+             "hidden" in about or about.get("aria-hidden") == "true") if about else (tag,),
+            len(kinds),
+        )
         for _, tag, about in blocks
     ]  # fmt: skip
-    names[0] = tuple(f"page {hint}" for hint in hints)
+    block_kinds.insert(0, len(kinds))
+    names = [*starmap(_names, kinds), tuple(f"page {hint}" for hint in hints)]
     firsts, lasts = starts[filled], ends[filled]
     is_group = lasts - firsts > 1
     is_new = is_group.copy()  # nested blocks with the same text follow one another, and make one group
@@ -75,8 +81,8 @@ def features_of(outline: Outline, title: str, description: str, hints: Sequence[
         passage_parents[start:end] = group
 
     headings = np.zeros((2, count))
-    for row, kinds in zip(headings, (_H1, _HEADINGS), strict=True):
-        row[starts[outline.with_tag(kinds)]] = 1
+    for row, tags in zip(headings, (_H1, _HEADINGS), strict=True):
+        row[starts[outline.with_tag(tags)]] = 1
     passages, sizes, sums = _describe_passages(outline, title, description, headings)
     openings = "\0".join([passage[:_OPENING] for passage in outline.passages]).lower().encode(errors="replace")
     return Features(
@@ -88,13 +94,16 @@ def features_of(outline: Outline, title: str, description: str, hints: Sequence[
         group_parents,
         passage_parents,
         names,
+        np.array(block_kinds),
         np.where(is_group, count + group_of[filled], firsts),
         list(map(bytes.split, openings.translate(_NO_PUNCTUATION).split(b"\0"))),
     )
 
 
 @lru_cache(maxsize=4096)
-def _names(tag: int, classes: str | None, identifier: str | None, role: str | None, hidden: bool) -> tuple[str, ...]:
+def _names(
+    tag: int, classes: str | None = None, identifier: str | None = None, role: str | None = None, hidden: bool = False
+) -> tuple[str, ...]:
     given = f"{identifier[:40] if identifier else ''} {classes[:100] if classes else ''}"
     if not given.islower():
         given = " ".join(_NAME_PARTS(given)).lower()

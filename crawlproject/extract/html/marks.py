@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 
 from selectolax.lexbor import LexborNode
@@ -17,8 +17,9 @@ from crawlproject.policy.urls import site_of
 
 _LONGEST_LABEL = 24
 _COMMAND = re.compile(
-    r"\W*(?:(?:edit|delete|remove|rename|move|revert|restore|lock|unlock|watch|unwatch|follow|unfollow|subscribe"
-    r"|unsubscribe|vote|upvote|downvote|like|flag|reply)(?: this)?(?: (?:page|article|post|item|entry|comment|topic))?"
+    r"\W*+(?:(?:edit|delete|remove|rename|move|revert|restore|lock|unlock|watch|unwatch|follow"
+    r"|unfollow|subscribe|unsubscribe|vote|upvote|downvote|like|flag|reply)"
+    r"(?: this)?(?: (?:page|article|post|item|entry|comment|topic))?"
     r"|(?P<account>(?:log|sign)[ -]?(?:in|on|up)|register)|(?P<basket>add to (?:cart|basket|bag|wish ?list))"
     r"|(?P<out>(?:log|sign)[ -]?(?:out|off)|abmelden|ausloggen|(?:se )?déconne(?:xion|cter)"
     r"|cerrar sesión|uitloggen))\W*",
@@ -30,18 +31,15 @@ _TOOLS = words.POSSIBLE_VERBS | words.ACCOUNT_VERBS | words.VIEW_WORDS | {"talk"
 
 
 def mark_links(links: Links, page: str, anchors: Mapping[str, Sequence[LexborNode]]) -> None:
-    """`anchors` are the page's `<a>` elements, by their reference. Only links within the site are marked."""
+    """`anchors` are the `<a>` elements that have `rel`, by reference. Only links within the site are marked."""
     site, found = site_of(page), links.found
     for reference, nodes in anchors.items():
         if ("?" in reference or has_verb(f"/{reference}")) and (mark := _by_relation(nodes)):
             link = found.get(links.resolve(reference) or "")
             if link and link.role is Role.PAGE and site_of(link.url) == site and not _PAGER(link.anchor[:99]):
                 found[link.url] = link._replace(mark=mark)
-    labelled = [
-        (link, label)
-        for link in found.values()
-        if 3 < len(link.anchor) <= _LONGEST_LABEL and (label := _COMMAND(link.anchor)) and site_of(link.url) == site
-    ]
+    short = [link for link in found.values() if 3 < len(link.anchor) <= _LONGEST_LABEL]
+    labelled = [(link, label) for link in short if (label := _COMMAND(link.anchor)) and site_of(link.url) == site]
     if labelled:
         neighbours = _Neighbours(page, found)
         for link, label in labelled:
@@ -63,15 +61,23 @@ class _Neighbours:
     def __init__(self, page: str, found: Mapping[str, Link]) -> None:
         self._own_names = page_names(page)
         self._pages = {url.rstrip("/") for url in (page, *found)}
-        self._topics: defaultdict[str, int] = defaultdict(int)  # by the start that their URLs share
-        for link in found.values():
-            if link.role is Role.PAGE and (split := _LAST_PART(link.url)) and not _is_tool(split[2], link.anchor):
-                self._topics[_start(split)] += 1
+        self._found, self._urls = found, sorted(found)
+        self._has_topics: dict[str, bool] = {}  # by the start that their URLs share
+
+    def _is_alone(self, start: str) -> bool:
+        if start not in self._has_topics:
+            alike = self._urls[bisect_left(self._urls, start) : bisect_left(self._urls, f"{start}\x7f")]
+            self._has_topics[start] = any(
+                (split := _LAST_PART(link.url)) and _start(split) == start and not _is_tool(split[2], link.anchor)
+                for link in map(self._found.__getitem__, alike)
+                if link.role is Role.PAGE
+            )
+        return not self._has_topics[start]
 
     def mark_for(self, link: Link, label: re.Match[str]) -> LinkMark | None:
         if link.role is not Role.PAGE or (split := _LAST_PART(link.url)) is None:
             return None
-        parts, is_alone = parts_of(link.url), not self._topics[_start(split)]
+        parts, is_alone = parts_of(link.url), self._is_alone(_start(split))
         is_query = not split[1].endswith("/")
         if label["out"] and not account_verb(split[2].rpartition("=")[2]):
             return LinkMark.SIGN_OUT

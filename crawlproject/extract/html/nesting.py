@@ -19,6 +19,7 @@ _HARMLESS = 300_000  # unclosed tags times all tags, which bounds both the steps
 _COPIED_BYTES = 1_000_000  # of one element's attributes
 _NEAR, _HORIZON = 150, 65_536  # bytes after a tag: too few for many copies, and the most in which tags are counted
 _CHUNK = 8192
+_SHORT = 40_000  # bytes, in which the tags are mostly too few to do harm
 _UNCLOSED = 2000  # tags, some of which need no closing
 
 _FORMATTING = frozenset(b"b big code em font i nobr s small strike strong tt u".split())
@@ -69,6 +70,8 @@ def _close_long_tags(markup: bytes) -> bytes:
 
 def _may_be_costly(markup: bytes) -> bool:
     """Following the tags costs more than the parse, so first count them."""
+    if len(markup) < _SHORT and markup.count(b"<") ** 2 <= _HARMLESS:
+        return False
     tags = unclosed = most = 0
     for start in range(0, len(markup), _CHUNK):
         here = markup.count(b"<", start, start + _CHUNK)

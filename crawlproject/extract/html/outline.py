@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, compress
-from operator import lt
+from operator import length_hint, lt
 
 from selectolax.lexbor import LexborNode
 
 from crawlproject.extract.html import text
 from crawlproject.extract.html.elements import Attributes
-from crawlproject.extract.html.text import EDGE, GAP, LINK_END, LINK_START
+from crawlproject.extract.html.text import BREAK, EDGE, GAP, LINK_END, LINK_START
 
 #: An element, its tag's id and its attributes.
 Block = tuple[LexborNode, int, Attributes]
@@ -29,6 +29,7 @@ class Outline:
     """
 
     blocks: list[Block]
+    classes: set[str | None]  # the different values of `class` on the blocks
     parents: list[int]
     starts: list[int]
     ends: list[int]
@@ -52,17 +53,12 @@ class Outline:
             found[blocks[block][1]].append(block)
         return found
 
-    @cached_property
-    def classes(self) -> set[str | None]:
-        """The different values of `class` on the blocks."""
-        return {about.get("class") for _, _, about in self.blocks}
-
     def ancestors(self, block: int) -> Iterator[int]:
         while block:
             yield (block := self.parents[block])
 
 
-def outline_of(blocks: list[Block]) -> Outline:
+def outline_of(blocks: list[Block], classes: set[str | None]) -> Outline:
     """Reads a tree that has been marked. This loop runs for both edges of every block."""
     marked = blocks[0][0].text()
     if not marked.isascii():
@@ -71,8 +67,11 @@ def outline_of(blocks: list[Block]) -> Outline:
     passages: list[str] = []
     linked: list[int] = []
     current, count, in_link = 0, 0, False
-    parts = iter(f"0{EDGE}{marked}".split(EDGE))
-    for number, piece in zip(parts, parts, strict=True):
+    marked = f"0{EDGE}{marked}"
+    parts = text.with_spaces(marked).split(EDGE)
+    exact: list[str] = []  # the same with their whitespace, once a `pre` needs that
+    rest = iter(parts)
+    for number, piece in zip(rest, rest, strict=True):
         if not number:
             ends[current] = count
             current = parents[current]
@@ -80,8 +79,9 @@ def outline_of(blocks: list[Block]) -> Outline:
             block = int(number)
             parents[block], starts[block], current = current, count, block
             if blocks[block][1] in _PREFORMATTED:
-                code, piece = _read_to_end(piece, parts)
-                if code:
+                exact, first = exact or marked.split(EDGE), len(parts) - length_hint(rest) - 1
+                length, piece = _skip_to_end(rest)
+                if code := text.preformatted(BREAK.join(exact[first : first + 2 * length : 2])):
                     passages.append(code)
                     linked.append(0)
                     count += 1
@@ -90,28 +90,26 @@ def outline_of(blocks: list[Block]) -> Outline:
             continue
         if LINK_START in piece or LINK_END in piece:
             piece, in_links, in_link = _without_links(piece, in_link)
-        elif piece.isspace():
-            continue
         else:
             in_links = len(piece) if in_link else 0
         if piece := piece.strip():
-            if "  " in piece or not piece.isprintable():
+            if GAP in piece or BREAK in piece or "  " in piece:
                 piece = text.flowed(piece)
             passages.append(piece)
-            linked.append(min(in_links, len(piece)) if in_links else 0)
+            linked.append(in_links if in_links <= len(piece) else len(piece))
             count += 1
     ends[0] = count
-    return Outline(blocks, parents, starts, ends, passages, linked)
+    return Outline(blocks, classes, parents, starts, ends, passages, linked)
 
 
-def _read_to_end(first: str, parts: Iterator[str]) -> tuple[str, str]:
-    """The text of a `pre`, and the piece that follows it."""
-    pieces, depth = [first], 1
+def _skip_to_end(parts: Iterator[str]) -> tuple[int, str]:
+    """How many pieces a `pre` has, and the piece that follows it."""
+    length = depth = 1
     for number, piece in zip(parts, parts, strict=True):
         if not (depth := depth + (1 if number else -1)):
-            return text.preformatted(text.BREAK.join(pieces)), piece
-        pieces.append(piece)
-    return text.preformatted(text.BREAK.join(pieces)), ""
+            return length, piece
+        length += 1
+    return length, ""
 
 
 def _without_links(piece: str, in_link: bool) -> tuple[str, int, bool]:

@@ -91,7 +91,7 @@ class HtmlReader:
             add_element_links(links, node, attributes)
         self._scripts |= dict.fromkeys(Script(source, links.base, links.base) for source in found.handlers)
         self._add_anchors(found)
-        mark_links(links, self._page.url, found.links)
+        mark_links(links, self._page.url, {one: nodes for one, nodes in found.links.items() if one in found.related})
         if fallback is not None:
             self._read_links(fallback, depth + 1)
         elif depth:
@@ -150,10 +150,14 @@ class HtmlReader:
 
 def _anchor_of(nodes: list[LexborNode]) -> str:
     for node in nodes:
-        if anchor := text.one_line(node.text(), limits.ANCHOR_LENGTH):
-            return anchor
+        if len(label := node.text()) <= limits.ANCHOR_LENGTH and label.isprintable():  # as most are
+            label = " ".join(label.split()) if "  " in label else label.strip()
+        else:
+            label = text.one_line(label, limits.ANCHOR_LENGTH)
+        if label:
+            return label
     for node in nodes[0].traverse():
         about = node.attributes
-        if label := about.get("alt") or about.get("aria-label") or about.get("title"):
-            return text.one_line(label)[: limits.ANCHOR_LENGTH]
+        if name := about.get("alt") or about.get("aria-label") or about.get("title"):
+            return text.one_line(name)[: limits.ANCHOR_LENGTH]
     return ""

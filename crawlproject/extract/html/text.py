@@ -63,10 +63,14 @@ def close_gaps(text: str) -> str:
     return _FRESH_START.sub(" ", text).replace(GAP, "") if GAP in text else text
 
 
+def with_spaces(text: str) -> str:
+    """A few passes in C cost a third of splitting it into words."""
+    return text.replace("\n", " ").replace("\t", " ").replace("\r", " ").replace("\f", " ")
+
+
 def flowed(piece: str) -> str:
-    """The lines of the text between two edges, with their whitespace collapsed."""
-    # A few passes in C cost a third of splitting it into words.
-    piece = close_gaps(piece).replace("\n", " ").replace("\t", " ").replace("\r", " ").replace("\f", " ")
+    """The lines of the text between two edges, with their spaces collapsed."""
+    piece = close_gaps(piece)
     lines = "\n".join(filter(None, map(str.strip, piece.split(BREAK)))) if BREAK in piece else piece
     return _SPACES(" ", lines) if "  " in lines else lines
 

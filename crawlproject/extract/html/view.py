@@ -47,7 +47,7 @@ class View:
         for node in (*titles, *never_shown(self.body, [one for one in found.hidden if one[0].mem_id not in wanted])):
             node.decompose(recursive=False)
         spacing.apply_sheets(self.body, (node.text() for tag, node, _ in self.noted if tag == "style"))
-        self.outline = outline_of(found.blocks)
+        self.outline = outline_of(found.blocks, found.classes)
         self.text = self.outline.text()
 
     @cached_property
@@ -92,7 +92,7 @@ class View:
         for node in self._ignored:
             if node.mem_id not in whole:
                 node.decompose(recursive=False)
-        self.outline = outline = outline_of(blocks)
+        self.outline = outline = outline_of(blocks, self.found.classes)
         if any(node.mem_id in whole for node in self._ignored):
             return [False] * len(outline.passages)
         if not self._chosen:

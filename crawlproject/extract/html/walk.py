@@ -45,7 +45,9 @@ _ordinary_in_links = {"href"}
 @dataclass(slots=True)
 class Survey:
     blocks: list[Block]  # the body, and then the others in the page's order
+    classes: set[str | None] = field(default_factory=set)  # the different values of `class` on the blocks
     links: dict[str, list[LexborNode]] = field(default_factory=dict)  # by reference: the first few that have it
+    related: set[str] = field(default_factory=set)  # the references whose first link has `rel`
     writes: list[tuple[str, str]] = field(default_factory=list)  # links that are sent with a method of their own
     linking: list[Element] = field(default_factory=list)  # other elements whose attributes may hold URLs
     noted: list[Element] = field(default_factory=list)  # base, link, meta, time, and those that show no text
@@ -58,7 +60,8 @@ class Survey:
 def survey(root: LexborNode, body: LexborNode) -> Survey:
     """This loop runs for every element of every page, so it keeps to locals and leaves rare things to others."""
     found = Survey([(body, body.tag_id, body.attributes)])
-    links, blocks, kind_of = found.links, found.blocks, _KINDS.get
+    links, blocks, kind_of, add_class = found.links, found.blocks, _KINDS.get, found.classes.add
+    add_class(blocks[0][2].get("class"))
     is_ordinary, is_ordinary_link = _ordinary.issuperset, _ordinary_in_links.issuperset
     block, link, span = _Kind.BLOCK, _Kind.LINK, _Kind.SPAN
     block_start, block_end = text.BLOCK_START, text.BLOCK_END
@@ -79,6 +82,8 @@ def survey(root: LexborNode, body: LexborNode) -> Survey:
                     reference = plain[1] or "#"
             if (same := links.get(reference)) is None:
                 links[reference] = [node]
+                if "rel" in attributes:
+                    found.related.add(reference)
             elif len(same) < 3:
                 same.append(node)
             continue
@@ -88,6 +93,7 @@ def survey(root: LexborNode, body: LexborNode) -> Survey:
             node.insert_before(block_start % len(blocks))
             node.insert_after(block_end)
             blocks.append((node, tag, attributes))
+            add_class(attributes.get("class"))
         elif kind is span:
             if (names := attributes.get("class")) and "block" in names:
                 spacing.apply_utility_classes(node, names)
