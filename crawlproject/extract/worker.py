@@ -14,7 +14,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cache
+from functools import cache, partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -47,6 +47,7 @@ class _Job:
     host: str
     future: Future[Any] = field(default_factory=Future)
     interruptions: int = 0
+    is_long: bool = False  # it has been running for much longer than a page takes
 
 
 class _Queue:
@@ -72,7 +73,10 @@ class _Queue:
 class _Runner:
     """A process, and the thread that waits for it. The thread is a daemon, so that an exit waits for no job."""
 
-    def __init__(self, report: Callable[[_Runner, _Job, Any, Exception | None], None]) -> None:
+    def __init__(
+        self, report: Callable[[_Runner, _Job, Any, Exception | None], None], on_long: Callable[[_Job], None]
+    ) -> None:
+        self._on_long = on_long
         self.process: WorkerProcess | None = None
         self.jobs: SimpleQueue[_Job | None] = SimpleQueue()  # None ends it
         self._report = report
@@ -104,7 +108,7 @@ class _Runner:
         except OSError as error:
             raise ParseInterruptedError(f"no parsing process could be started: {error.strerror}") from None
         seconds = min(job.seconds, QUICK_SECONDS) if job.tier is Tier.QUICK else job.seconds
-        return self.process.run(job.function, seconds, job.tier.value)
+        return self.process.run(job.function, seconds, job.tier.value, partial(self._on_long, job))
 
 
 class WorkerPool:
@@ -147,7 +151,7 @@ class WorkerPool:
 
     def _dispatch(self) -> None:
         while not self._is_closed and (job := self._next_job()):
-            runner = self._idle.pop() if self._idle else _Runner(self._report)
+            runner = self._idle.pop() if self._idle else _Runner(self._report, self._note_long)
             self._running[runner] = job
             runner.jobs.put(job)
         while self._idle and len(self._idle) * IDLE_BYTES > self._room():
@@ -164,13 +168,19 @@ class WorkerPool:
                 self._heavy.remove(job)
                 return job
             room -= job.tier  # or quick jobs would keep it waiting for ever
-        # One host may use every core. The process beyond those is for the other hosts.
+        # One host may use every core. While a long job holds one, a process beyond those serves the other hosts.
         quick = Counter(job.host for job in running if job.tier is Tier.QUICK)
         most = min(self._cores, MEMORY_BYTES // Tier.QUICK - 1)
-        if room >= Tier.QUICK and quick.total() <= most and (job := self._quick.peek(lambda host: quick[host] < most)):
+        is_free = quick.total() < most + any(job.is_long and job.tier is Tier.QUICK for job in running)
+        if room >= Tier.QUICK and is_free and (job := self._quick.peek(lambda host: quick[host] < most)):
             self._quick.remove(job)
             return job
         return None
+
+    def _note_long(self, job: _Job) -> None:
+        with self._lock:
+            job.is_long = True
+            self._dispatch()
 
     def _report(self, runner: _Runner, job: _Job, result: Any, error: Exception | None) -> None:
         with self._lock:

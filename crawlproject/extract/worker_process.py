@@ -13,6 +13,7 @@ import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -23,6 +24,7 @@ from crawlproject.limits import KIB, MIB
 
 IDLE_BYTES = 96 * MIB  # a process that stays larger than this after a job is not kept
 _PATIENCE = 20  # times its allowance of CPU, for a process that is stuck without using any
+_LONG_SECONDS, _LOADING_SECONDS = 0.5, 1.5  # a new process first loads its libraries
 _OWN_FAULTS = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP)
 _START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(int(sys.argv[1]))"
 _LENGTH_BYTES = 8
@@ -36,6 +38,7 @@ class WorkerProcess:
     def __init__(self) -> None:
         import subprocess  # which the child does not need
 
+        self._loaded_at = time.monotonic() + _LOADING_SECONDS
         self._socket, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
@@ -48,15 +51,20 @@ class WorkerProcess:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
-    def run(self, function: Callable[[], Any], seconds: float, memory: int) -> Any:
-        """Blocks. Raises UnreadableError if the function is at fault, and ParseInterruptedError if it is not."""
+    def run(self, function: Callable[[], Any], seconds: float, memory: int, on_long: Callable[[], None]) -> Any:
+        """Blocks. Raises UnreadableError if the function is at fault, and ParseInterruptedError if it is not.
+
+        `on_long` is called if it takes much longer than a page does.
+        """
         try:
             _send(self._socket, pickle.dumps((function, seconds, memory), pickle.HIGHEST_PROTOCOL))
             waiting = select.poll()
             waiting.register(self._socket, select.POLLIN)
-            if not waiting.poll(1000 * (seconds * _PATIENCE + 60)):
-                self.end()
-                raise _too_slow(seconds)
+            if not waiting.poll(1000 * max(_LONG_SECONDS, self._loaded_at - time.monotonic())):
+                on_long()
+                if not waiting.poll(1000 * (seconds * _PATIENCE + 60)):
+                    self.end()
+                    raise _too_slow(seconds)
             message = _receive(self._socket)
         except (EOFError, OSError):
             raise self._cause_of_death(seconds) from None

@@ -88,9 +88,7 @@ class ResponseParser:
             return jobs.unpack(await run(then))
 
     def _is_small(self, size: int) -> bool:
-        if size > _SMALL_BYTES:
-            return False
-        self._first_bytes -= size
+        self._first_bytes = self._first_bytes - size if size <= _SMALL_BYTES else 0  # a process starts for it anyway
         return size <= _TINY_BYTES or self._first_bytes > 0
 
     @cached_property

@@ -14,7 +14,7 @@ from crawlproject.extract.worker import QUICK_SECONDS, Tier, shared_pool
 T = TypeVar("T")
 
 _BATCHES_PER_HOST = 3  # under way at once. Only what arrives beyond these waits for company
-_MOST_JOBS = 12
+_MOST_JOBS = 16
 
 
 class _Job(NamedTuple):
