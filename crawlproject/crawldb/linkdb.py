@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import repeat
+from itertools import islice, repeat
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -102,28 +102,26 @@ class LinkMemory:
         """A write for each link would cost more than all the rest of a commit, so a fast crawl lets credits add up.
 
         It writes those that matter most to the queue, and a URL's own commit takes the others along. When memory is
-        full, small gains of score and all but a row's first few inlinks are dropped. A crash costs no more than that.
+        full the oldest go, and of those only a row's first few inlinks are written. A crash costs no more than that.
         """
         began = time.monotonic()
         self._allowance = min(self._allowance + (began - self._counted) * _WRITES_A_SECOND, _WRITES_AT_ONCE)
-        self._counted, full = began, len(self.credits) > _MOST_CREDITS
+        self._counted, chosen = began, set[str]()
         if now or len(self.credits) <= self._allowance:
             chosen = set(self.credits)
-        elif full or self._allowance == _WRITES_AT_ONCE:
+        elif self._allowance == _WRITES_AT_ONCE:
             chosen = set(heapq.nlargest(_WRITES_AT_ONCE, self.credits, key=self._urgency))
-        else:
-            return
-        if full:
-            chosen |= {url for url, credit in self.credits.items() if _is_promised(credit)}
+        self._allowance = max(self._allowance - len(chosen), 0.0)
+        oldest = list(islice(self.credits, max(len(self.credits) - len(chosen) - _MOST_CREDITS, 0)))
+        chosen.update(url for url in oldest if _is_promised(self.credits[url]))
         if chosen:
             urls.credit({key_of(url): (self.credits[url].score, self.credits[url].inlinks) for url in chosen})
-        self._allowance = max(self._allowance - len(chosen), 0.0)
         for url in chosen:
             room = self.credits.pop(url).room
             if seen := self.recall(url):
                 self._recent[hash(url)] = _seen(seen.depth, seen.role, limits.INLINKS_PER_URL - room, seen.waiting)
-        if full:
-            self.credits.clear()
+        for url in oldest:
+            self.credits.pop(url, None)
 
     def _urgency(self, url: str) -> tuple[bool, float]:
         seen = self.recall(url)

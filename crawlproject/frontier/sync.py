@@ -130,10 +130,10 @@ class StoreSync:
             if may_gain and len(queue) <= target // 2 and not host.is_leaving and not closing:
                 request.refills[host.name] = Refill(target - len(queue), queue.keys_in_hand(written), queue.is_drained)
         request.capacity, request.borrows = self._capacity, self._hosts.wanted
-        if self._hosts.ready_count < 2 * concurrency and not closing and not self._budget.is_drained:
+        if not closing and not self._budget.is_drained:
             request.claims = max(_CLAIMS_AT_ONCE, 2 * len(self._hosts))  # few at first, so that fetching starts soon
         queued = sum(len(host.queue) for host in self._hosts)
-        request.pages = self._budget.order(min(queued, _PAGES_PER_CONNECTION * concurrency))
+        request.pages = self._budget.order(min(queued + len(request.refills), _PAGES_PER_CONNECTION * concurrency))
         request.report = WorkerReport(len(self._hosts), queued, self._politeness.in_flight)
         request.idle, request.rejoin = self._is_idle and not closing, lost
         return request
@@ -188,7 +188,10 @@ class StoreSync:
         for host in hosts if result.pages > 0 else stirred:
             hosts.mark_ready(host, wake=False)
         is_starved = any(not host.queue and host.name not in result.rows for host in woken)
-        if result.again or is_starved or len(result.claimed) >= _CLAIMS_AT_ONCE:
+        lacks_pages = any(rows for rows, _ in result.rows.values()) and not (
+            self._budget.allows_page or self._budget.is_drained
+        )
+        if result.again or is_starved or lacks_pages or len(result.claimed) >= _CLAIMS_AT_ONCE:
             self._due.set()
         at_limit = self._budget.is_exhausted and not any(host.queue.has_retries for host in hosts)
         self._is_done = result.done or (at_limit and not self._tracker.active)
