@@ -56,6 +56,11 @@ class HostHealthTracker:
         return self._health.slow
 
     @property
+    def is_bad(self) -> bool:
+        """It is slow, or all its requests so far have failed."""
+        return self._health.slow or 0 < self._health.requests == self._health.errors
+
+    @property
     def has_given_up(self) -> bool:
         return self._health.gave_up_at > self._context.run.started and not self._context.options.watch
 

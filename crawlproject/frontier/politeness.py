@@ -22,8 +22,9 @@ from crawlproject.policy.urls import host_of
 class Politeness:
     def __init__(self, hosts: HostPool, status: RunStatus, connections: ConnectionBudget) -> None:
         self._connections = connections
-        self._slow: set[RequestState] = set()  # those in flight to slow hosts
-        self._waiting_for_slow: dict[object, Callable[[], None]] = {}
+        self._bad: set[RequestState] = set()  # those in flight to bad hosts
+        self._waiting_for_bad: dict[object, Callable[[], None]] = {}
+        self._is_all_bad = False
         self._hosts = hosts
         self._status = status
         self._inside: dict[RequestState, Host] = {}
@@ -40,11 +41,27 @@ class Politeness:
         return False
 
     def has_room_for(self, host: Host, on_room: Callable[[], None], asker: object = None) -> bool:
-        """Slow hosts share half of the connections. If those are taken, `on_room` is called when one is free."""
-        if not host.health.is_slow or len(self._slow) < self._connections.most_slow:
+        """Bad hosts have a share of the connections. If that is taken, `on_room` is called when it may be free."""
+        if not host.health.is_bad or self._has_room_for_bad():
             return True
-        self._waiting_for_slow[asker or host] = on_room
+        self._waiting_for_bad[asker or host] = on_room
         return False
+
+    def _has_room_for_bad(self) -> bool:
+        if self._connections.has_room_for_bad(len(self._bad), len(self._inside), self._hosts.ready_count):
+            return True
+        return self._is_all_bad and len(self._inside) < self._connections.most
+
+    def offer_room(self) -> None:
+        """After hosts have been claimed or released. When only bad ones are left, they may have every connection."""
+        self._is_all_bad = all(host.health.is_bad for host in self._hosts)
+        self._wake_bad()
+
+    def _wake_bad(self) -> None:
+        if self._waiting_for_bad and self._has_room_for_bad():
+            waiting, self._waiting_for_bad = self._waiting_for_bad, {}
+            for on_room in waiting.values():
+                on_room()
 
     def first_contact_seconds(self, state: RequestState, host: Host) -> float | None:
         """In a run of many hosts, an unknown host has little time to answer. Its next try has the full time."""
@@ -59,8 +76,8 @@ class Politeness:
     def _admit(self, state: RequestState, host: Host) -> None:
         host.gate.admit()
         self._inside[state] = host
-        if host.health.is_slow:
-            self._slow.add(state)
+        if host.health.is_bad:
+            self._bad.add(state)
 
     async def host_for(self, state: RequestState, url: str) -> Host:
         """The URL's host, once this process owns it."""
@@ -108,8 +125,6 @@ class Politeness:
         if sent and answer is not None:
             host.health.observe(state, answer)
         host.gate.leave(sent)
-        if state in self._slow:
-            self._slow.remove(state)
-            waiting, self._waiting_for_slow = self._waiting_for_slow, {}
-            for on_room in waiting.values():
-                on_room()
+        if state in self._bad:
+            self._bad.remove(state)
+            self._wake_bad()

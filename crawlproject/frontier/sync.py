@@ -184,13 +184,13 @@ class StoreSync:
             host.stop_as_suspect(result.suspects[host.name])
         self._budget.receive(request.pages, result.pages)
         self._share_out(result)
+        self._politeness.offer_room()
         hosts.answer_borrowers(0.0 if self._status.is_closing else _LONGEST_GAP)
         for host in hosts if result.pages > 0 else stirred:
             hosts.mark_ready(host, wake=False)
         is_starved = any(not host.queue and host.name not in result.rows for host in woken)
-        lacks_pages = any(rows for rows, _ in result.rows.values()) and not (
-            self._budget.allows_page or self._budget.is_drained
-        )
+        has_rows = any(rows for rows, _ in result.rows.values())
+        lacks_pages = has_rows and not (self._budget.allows_page or self._budget.is_drained)
         if result.again or is_starved or lacks_pages or len(result.claimed) >= _CLAIMS_AT_ONCE:
             self._due.set()
         at_limit = self._budget.is_exhausted and not any(host.queue.has_retries for host in hosts)

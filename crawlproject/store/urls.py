@@ -153,19 +153,13 @@ class Urls:
 
     def credit(self, credits: Mapping[str, tuple[float, list[list[str]]]]) -> None:
         """Add score and inlinks. The version moves on, so that a write of the row as it was cannot erase them."""
-        self.collection.bulk_write(
-            [
-                UpdateOne(
-                    {"_id": key},
-                    {
-                        "$inc": {"score": score, "version": 1},
-                        "$push": {"inlinks": {"$each": new, "$slice": limits.INLINKS_PER_URL}},
-                    },
-                )
-                for key, (score, new) in credits.items()
-            ],
-            ordered=False,
-        )
+        updates = []
+        for key, (score, new) in credits.items():
+            change: Doc = {"$inc": {"score": score, "version": 1}}
+            if new:
+                change["$push"] = {"inlinks": {"$each": new, "$slice": limits.INLINKS_PER_URL}}
+            updates.append(UpdateOne({"_id": key}, change))
+        self.collection.bulk_write(updates, ordered=False)
 
     # A host's queue. The range of keys in each query sends it to the host's own shard.
 
