@@ -58,7 +58,7 @@ def _values(text: str) -> Iterable[_Value]:
     """Each string that may be a URL, with its key, and the method that writes to it if its object names one."""
     found: list[_Value] = []
     try:
-        _gather(zip([""], [json.loads(text, strict=False, parse_int=float)], strict=True), None, found)
+        _gather([("", json.loads(text, strict=False, parse_int=float))], None, found)
     except (ValueError, RecursionError):
         return _loose_values(text)
     return found
@@ -70,8 +70,9 @@ def _gather(members: Iterable[tuple[str, Any]], method: str | None, found: list[
             if ("/" in value or key in _LINK_KEYS) and key not in _NO_LINK_PARTS:
                 found.append((key, value, method))
         elif kind is dict and key not in _NO_LINK_PARTS:
-            named = named.upper() if type(named := value.get("method")) is str else None
-            _gather(value.items(), named if named in _WRITES else None, found)
+            named = value.get("method")
+            is_write = type(named) is str and named.upper() in _WRITES
+            _gather(value.items(), named.upper() if is_write else None, found)
         elif kind is list and key not in _NO_LINK_PARTS:
             _gather(zip(repeat(key), value), method, found)
 

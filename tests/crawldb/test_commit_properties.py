@@ -1,9 +1,11 @@
 """The crawl database on random webs, whatever the order of arrival, the batches and the failures."""
 
+import gc
 import random
 from collections import Counter, defaultdict, deque
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import pytest
 
@@ -14,6 +16,7 @@ from crawlproject.crawldb.commit import Writer
 from crawlproject.crawldb.inject import inject
 from crawlproject.crawldb.policies import Policies
 from crawlproject.crawldb.refilter import refilter
+from crawlproject.crawldb.unit_of_work import UnitOfWork
 from crawlproject.crawldb.updatedb import Updater
 from crawlproject.model import Capture, Link, Outcome, Seed, Status, Via
 from crawlproject.policy.urls import key_of
@@ -101,14 +104,15 @@ class Worker:
         self.writer = Writer(crawl)
         self.updater = Updater(self.writer, self.policies)
         self._risk, self._committing = cuts, False
-        monkeypatch.setattr(crawl.urls, "write", self._write)
+        for write in (Urls.write, Urls.insert_skipped):
+            monkeypatch.setattr(crawl.urls, write.__name__, partial(self._write, write))
 
-    def _write(self, changes):
+    def _write(self, write, changes):
         if self._committing and self.chance.random() < self._risk:
-            Urls.write(self.crawl.urls, [change for change in changes if self.chance.random() < 0.5])
+            write(self.crawl.urls, [change for change in changes if self.chance.random() < 0.5])
             self.cuts += 1
             raise PowerCut
-        return Urls.write(self.crawl.urls, changes)
+        return write(self.crawl.urls, changes)
 
     def seed(self, urls):
         list(inject(self.writer, self.policies, map(Seed, urls)))
@@ -262,6 +266,19 @@ def test_a_full_memory_still_gives_each_url_its_first_inlinks(crawl, monkeypatch
         kept, sources = {source for source, _ in row.inlinks or ()}, {url for url in web if row.url in web[url].links}
         assert kept <= sources
         assert len(kept) >= min(len(sources), 3)
+
+
+def test_a_commit_is_freed_without_the_cycle_collector(crawl, monkeypatch):
+    worker = Worker(crawl, random.Random(0), monkeypatch, cuts=0)
+    gc.collect()
+    gc.disable()
+    try:
+        with worker.writer:
+            worker.seed([url := "https://a.example/"])
+            worker.run({url: Node(topic=1)})
+        assert not any(isinstance(each, UnitOfWork) for each in gc.get_objects())
+    finally:
+        gc.enable()
 
 
 def test_a_stale_owner_changes_nothing(crawl, monkeypatch):

@@ -7,7 +7,7 @@ import random
 import pytest
 from product import BIN
 
-from crawlproject.fetch.budgets import ByteBudget
+from crawlproject.fetch.budgets import ByteBudget, ConnectionBudget
 from crawlproject.fetch.state import Purpose, RequestState
 from crawlproject.limits import MIB
 from fixtures.witness import Reply, page, prose
@@ -69,6 +69,24 @@ def test_hosts_that_hang_get_few_tries_and_the_next_run_asks_again(product, new_
         site.fallback = page()
     product.crawl()
     assert len(product.documents()) == 5 + len(bad)
+
+
+@pytest.mark.parametrize(
+    ("bad", "in_flight", "waiting", "has_room"),
+    [(31, 255, 900, True), (32, 32, 900, False), (32, 128, 0, False), (127, 127, 0, True), (128, 128, 0, False)],
+)
+def test_bad_hosts_get_an_eighth_of_the_connections_and_what_is_spare_of_half(bad, in_flight, waiting, has_room):
+    assert ConnectionBudget(lambda: 256, 10_000).has_room_for_bad(bad, in_flight, waiting) is has_room
+
+
+@pytest.mark.slow
+def test_when_only_hanging_hosts_are_left_their_last_tries_run_side_by_side(product, new_site):
+    sites = [new_site() for _ in range(8)]
+    for site in sites:
+        site.fallback = Reply(pause=30)
+    product.start(*(site.url() for site in sites), concurrency=8, timeout=3).wait()
+    last_tries = [site.times("/robots.txt")[1] for site in sites]
+    assert max(last_tries) - min(last_tries) < 3
 
 
 def test_a_low_limit_on_open_files_lowers_the_concurrency(product, new_site):

@@ -22,5 +22,14 @@ def test_a_bad_job_sends_back_only_its_own_batch():
     results = run_all([partial(int, "bad" if n == 20 else str(n)) for n in range(60)])
     sent_back = [n for n, result in enumerate(results) if result is None]
     assert 20 in sent_back
-    assert 1 < len(sent_back) <= 12
+    assert 1 < len(sent_back) <= 16
     assert all(result in (n, None) for n, result in enumerate(results))
+
+
+def test_hosts_share_batches_until_one_of_theirs_fails():
+    async def run():
+        jobs = SmallJobs()
+        first = await asyncio.gather(*(jobs.run(partial(int, "bad" if n == 9 else "1"), f"{n}") for n in range(10)))
+        return first, [await jobs.run(partial(int, "2"), host) for host in ("0", "9", "new")]
+
+    assert asyncio.run(run()) == ([1] * 3 + [None] * 7, [2, None, 2])

@@ -1,5 +1,6 @@
 """The one form of a URL, and the scope that no spelling gets past."""
 
+import random
 import re
 from urllib.parse import unquote, urlsplit
 
@@ -78,6 +79,45 @@ def test_normalising_twice_changes_nothing(reference):
         assert re.fullmatch(r"[!-~]+", url)  # so it can go in a request line
         assert not {".", ".."} & set(urlsplit(url).path.split("/"))
         assert resolve(url) == url.partition("#")[0]
+
+
+def test_the_short_cut_for_plain_urls_changes_no_result(monkeypatch):
+    chance = random.Random(0)
+    pieces = [
+        "?",
+        "&",
+        "=",
+        "%",
+        "2",
+        "D",
+        "d",
+        "4",
+        "7",
+        "e",
+        ".",
+        "/",
+        ":",
+        "#",
+        "!",
+        ";",
+        "@",
+        "(",
+        "x",
+        "é",
+        "%2F",
+        "%41",
+        "%5f",
+        "amp;",
+        "utm_x",
+        "_ga",
+        "FBCLID",
+        "sid=",
+    ] + ["a" * 32]
+    starts = ("http://a.example/", "https://a.example.", "http://x")
+    references = [chance.choice(starts) + "".join(chance.choices(pieces, k=chance.randrange(8))) for _ in range(20_000)]
+    quick = list(map(normalize, references))
+    monkeypatch.setattr("crawlproject.policy.urls._NEEDS_CARE", bool)
+    assert list(map(normalize, references)) == quick
 
 
 @given(REFERENCES, st.sampled_from(["host", "prefix", "domain"]))

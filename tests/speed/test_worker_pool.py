@@ -52,6 +52,11 @@ def test_one_host_gets_every_core_and_another_still_gets_a_process(pool, tmp_pat
     assert crowd[0].result() != crowd[1].result()
 
 
+def test_short_jobs_of_many_hosts_start_one_process_for_each_core(pool):
+    jobs = [pool.submit(os.getpid, 20, Tier.QUICK, f"host{n}") for n in range(40)]
+    assert len({job.result(60) for job in jobs}) <= 2
+
+
 def test_large_jobs_take_turns_within_the_budget_and_quick_ones_pass(pool, tmp_path):
     before = set(psutil.Process().children())
     hold = waiting_for(tmp_path / "go", f"ballast = b'x' * {300 * MIB}; open({str(tmp_path / 'full')!r}, 'w')")
