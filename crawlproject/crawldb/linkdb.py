@@ -187,14 +187,8 @@ class LinkUpdate:
         # A redirect adds nothing, and what a page loads has the page's depth.
         depth = source.depth + (link.via is not _REDIRECT and role not in _LOADED)
         seen = memory.recall(url)
-        if (
-            not seen
-            or seen.depth > depth
-            or seen.role < role
-            or link.lastmod
-            or link.variant
-            or link.via in _ALWAYS_READ
-        ):
+        says_more = link.lastmod or link.variant or link.via in _ALWAYS_READ
+        if not seen or says_more or seen.depth > depth or seen.role < role:
             self._offers.append((key := key_of(url, link.variant), link, source, depth, score))
             if seen or not memory.complete or link.request is not None:
                 self._stored.append(key)

@@ -24,7 +24,7 @@ from crawlproject.frontier.sitemap_reader import SitemapReader
 from crawlproject.frontier.tracker import RequestTracker
 from crawlproject.policy.urls import origin_of
 
-_PARSING_PER_HOST = 24  # responses that may wait for the spider or the browser, besides those in flight
+_PARSING_PER_HOST = 8  # responses that may wait for the spider or the browser, besides those in flight
 
 #: Makes a row's request. It raises FetchError if it cannot.
 Build = Callable[[RequestState], Request]

@@ -109,7 +109,8 @@ class Worker:
 
     def _write(self, write, changes):
         if self._committing and self.chance.random() < self._risk:
-            write(self.crawl.urls, [change for change in changes if self.chance.random() < 0.5])
+            if landed := [change for change in changes if self.chance.random() < 0.5]:
+                write(self.crawl.urls, landed)
             self.cuts += 1
             raise PowerCut
         return write(self.crawl.urls, changes)

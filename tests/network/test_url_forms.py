@@ -83,36 +83,7 @@ def test_normalising_twice_changes_nothing(reference):
 
 def test_the_short_cut_for_plain_urls_changes_no_result(monkeypatch):
     chance = random.Random(0)
-    pieces = [
-        "?",
-        "&",
-        "=",
-        "%",
-        "2",
-        "D",
-        "d",
-        "4",
-        "7",
-        "e",
-        ".",
-        "/",
-        ":",
-        "#",
-        "!",
-        ";",
-        "@",
-        "(",
-        "x",
-        "é",
-        "%2F",
-        "%41",
-        "%5f",
-        "amp;",
-        "utm_x",
-        "_ga",
-        "FBCLID",
-        "sid=",
-    ] + ["a" * 32]
+    pieces = [*"?&=%2Dd47e./:#!;@(xé", "%2F", "%41", "%5f", "amp;", "utm_x", "_ga", "FBCLID", "sid=", "a" * 32]
     starts = ("http://a.example/", "https://a.example.", "http://x")
     references = [chance.choice(starts) + "".join(chance.choices(pieces, k=chance.randrange(8))) for _ in range(20_000)]
     quick = list(map(normalize, references))

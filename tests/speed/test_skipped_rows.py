@@ -32,6 +32,6 @@ def test_rejected_links_on_the_site_keep_their_reasons_and_return_under_wider_ru
     assert product.rows("status")[0]["skipped"] == {"depth": 2, "exclude": 1}
     said = product.run("why", site.url("/shared"), "--crawl", product.name).out
     assert all(words in said for words in (site.url("/a"), site.url("/b"), "depth = 1"))
-    assert site.missed(hidden) == hidden
+    assert site.missed(hidden) == sorted(hidden)
     product.crawl(depth=2, exclude="/other/")
     assert [site.count(target) for target in ("/", *hidden)] == [1, 1, 1, 1]
