@@ -58,7 +58,7 @@ def deduplicate(unit: UnitOfWork, rows: Iterable[UrlRow], pages: Mapping[str, Pa
         for key, row in candidates.items():
             before = unit.before.get(key)
             if before and originals[key] is not row and _is_original(before) and row.duplicate_of is None:
-                followers |= _copies(unit, before)
+                followers |= _copies(unit, before, successor=originals[key])
                 unit.stages.setdefault(key, DEMOTED)
             if originals[key] is not row and row.url in unchecked:
                 unchecked.remove(row.url)  # a commit that was cut short may have elected it, and told only its copies
@@ -112,10 +112,13 @@ def _dependants(unit: UnitOfWork, before: UrlRow, row: UrlRow) -> dict[str, UrlR
     return copies
 
 
-def _copies(unit: UnitOfWork, original: UrlRow) -> dict[str, UrlRow]:
-    """Those with its content, and those that name it or one of these as canonical."""
-    urls = unit.crawl.urls
-    found = list(islice(urls.copies_of(original.url, [original.digest or "", original.url]), _COPIES_AT_ONCE))
+def _copies(unit: UnitOfWork, original: UrlRow, successor: UrlRow | None = None) -> dict[str, UrlRow]:
+    """Those with its content, and those that name it or one of these as canonical.
+
+    Its `successor` was one of these, until a commit that was cut short promoted it.
+    """
+    urls, marks = unit.crawl.urls, [original.digest or "", original.url, *([successor.url] if successor else ())]
+    found = list(islice(urls.copies_of(original.url, marks), _COPIES_AT_ONCE))
     if len(found) == _COPIES_AT_ONCE:
         unit.demoted.append(original)
     if named := [row.url for row in found if row.canonical is None]:

@@ -179,7 +179,7 @@ def check_documents(crawl, web):
         assert prose(str(web[url].topic), 80) in crawl.pages.get(key_of(url)).text
 
 
-@pytest.mark.parametrize("seed", [*range(6), 30, 33])
+@pytest.mark.parametrize("seed", [*range(6), 30, 33, 127])
 def test_any_order_and_any_failure_end_in_the_same_database(crawl, monkeypatch, seed):
     chance = random.Random(seed)
     web, limit = random_web(chance, 36), [None, 4][seed % 2]
