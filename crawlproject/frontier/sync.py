@@ -103,7 +103,7 @@ class StoreSync:
     @property
     def _capacity(self) -> int:
         usual = max(HOSTS_PER_CONNECTION * self._context.options.concurrency, 64)
-        return usual + min(sum(host.health.is_slow for host in self._hosts), usual)  # they must not keep others out
+        return usual + min(sum(host.health.is_bad for host in self._hosts), usual)  # they must not keep others out
 
     def _releasing(self, leavers: list[Host]) -> SyncRequest:
         releases = {host.name: host.queue.is_dry for host in leavers}
