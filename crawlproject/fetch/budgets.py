@@ -91,10 +91,10 @@ class ConnectionBudget:
     def most_idle(self) -> int:
         return self._ceiling
 
-    def room_for_bad(self, bad: int, in_flight: int, waiting: int) -> int:
+    def has_room_for_bad(self, bad: int, in_flight: int, waiting: int) -> bool:
         """Bad hosts are sure of an eighth. They get more while half is free and few hosts are `waiting` for a turn."""
         eighth = max(self.most // 8, 1)
-        return max(eighth - bad, self.most // 2 - in_flight if waiting < eighth else 0, 0)
+        return bad < eighth or (in_flight < self.most // 2 and waiting < eighth)
 
     def note_out_of_files(self) -> None:
         self._ceiling = max(self.most * 9 // 10, 1)

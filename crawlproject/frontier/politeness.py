@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from itertools import islice
 from time import monotonic
 
 from scrapy.http import Response
@@ -26,7 +25,6 @@ class Politeness:
         self._bad: set[RequestState] = set()  # those in flight to bad hosts
         self._waiting_for_bad: dict[object, Callable[[], None]] = {}
         self._is_all_bad = False
-        self._untried = 0  # hosts that are yet to give a first answer
         self._hosts = hosts
         self._status = status
         self._inside: dict[RequestState, Host] = {}
@@ -44,26 +42,26 @@ class Politeness:
 
     def has_room_for(self, host: Host, on_room: Callable[[], None], asker: object = None) -> bool:
         """Bad hosts have a share of the connections. If that is taken, `on_room` is called when it may be free."""
-        if not host.health.is_bad or self._room_for_bad():
+        if not host.health.is_bad or self._has_room_for_bad():
             return True
         self._waiting_for_bad[asker or host] = on_room
         return False
 
-    def _room_for_bad(self) -> int:
-        connections, in_flight = self._connections, len(self._inside)
-        share = connections.room_for_bad(len(self._bad), in_flight, max(self._hosts.ready_count, self._untried))
-        return max(share, connections.most - in_flight) if self._is_all_bad else share
+    def _has_room_for_bad(self) -> bool:
+        if self._connections.has_room_for_bad(len(self._bad), len(self._inside), self._hosts.ready_count):
+            return True
+        return self._is_all_bad and len(self._inside) < self._connections.most
 
     def offer_room(self) -> None:
         """After hosts have been claimed or released. When only bad ones are left, they may have every connection."""
         self._is_all_bad = all(host.health.is_bad for host in self._hosts)
-        self._untried = sum(not host.health.is_known for host in self._hosts)
-        self._wake_bad(self._room_for_bad() if self._status.is_working else len(self._waiting_for_bad))
+        self._wake_bad()
 
-    def _wake_bad(self, count: int) -> None:
-        """Waking all of them for each free place would take time in the square of their number."""
-        for asker in list(islice(self._waiting_for_bad, count)):
-            self._waiting_for_bad.pop(asker)()
+    def _wake_bad(self) -> None:
+        if self._waiting_for_bad and self._has_room_for_bad():
+            waiting, self._waiting_for_bad = self._waiting_for_bad, {}
+            for on_room in waiting.values():
+                on_room()
 
     def first_contact_seconds(self, state: RequestState, host: Host) -> float | None:
         """In a run of many hosts, an unknown host has little time to answer. Its next try has the full time."""
@@ -129,4 +127,4 @@ class Politeness:
         host.gate.leave(sent)
         if state in self._bad:
             self._bad.remove(state)
-            self._wake_bad(min(self._room_for_bad(), 1))
+            self._wake_bad()

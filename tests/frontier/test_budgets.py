@@ -72,11 +72,11 @@ def test_hosts_that_hang_get_few_tries_and_the_next_run_asks_again(product, new_
 
 
 @pytest.mark.parametrize(
-    ("bad", "in_flight", "waiting", "room"),
-    [(31, 255, 900, 1), (32, 32, 900, 0), (32, 128, 0, 0), (40, 100, 0, 28), (128, 128, 0, 0), (40, 200, 0, 0)],
+    ("bad", "in_flight", "waiting", "has_room"),
+    [(31, 255, 900, True), (32, 32, 900, False), (32, 128, 0, False), (127, 127, 0, True), (128, 128, 0, False)],
 )
-def test_bad_hosts_get_an_eighth_of_the_connections_and_what_is_spare_of_half(bad, in_flight, waiting, room):
-    assert ConnectionBudget(lambda: 256, 10_000).room_for_bad(bad, in_flight, waiting) == room
+def test_bad_hosts_get_an_eighth_of_the_connections_and_what_is_spare_of_half(bad, in_flight, waiting, has_room):
+    assert ConnectionBudget(lambda: 256, 10_000).has_room_for_bad(bad, in_flight, waiting) is has_room
 
 
 @pytest.mark.slow
