@@ -1,4 +1,4 @@
-"""What the parsing processes are asked to do. Links come back packed, which costs a tenth of pickling each one."""
+"""What the parsing processes are asked to do. Links come back packed, which is quicker than pickling each one."""
 
 from __future__ import annotations
 

@@ -52,10 +52,6 @@ class HostHealthTracker:
         return self._health.requests > 0
 
     @property
-    def is_slow(self) -> bool:
-        return self._health.slow
-
-    @property
     def is_bad(self) -> bool:
         """It is slow, or all its requests so far have failed."""
         return self._health.slow or 0 < self._health.requests == self._health.errors

@@ -52,7 +52,7 @@ def judge_link(row: UrlRow, is_signed_in: bool = False) -> Rejection | None:
 def has_verb(url: str) -> bool:
     """A quick test, which most URLs fail."""
     if url.islower() and _SUSPECT_WORDS.isdisjoint(url.encode(errors="replace").translate(_LETTERS).decode().split()):
-        return False  # at a fifth of the cost
+        return False  # without a search in each segment
     return any(map(_has_verb, url.rsplit("/", 4)[1:]))
 
 

@@ -154,4 +154,4 @@ def _host_in(authority: str) -> str:
 
 def key_of(url: str, variant: str = "") -> str:
     """The URL's key in the store. It starts with the host, so that a host's rows lie together."""
-    return f"{_host_in(url.split('/', 3)[2])} {xxh3_64_hexdigest((url + variant).encode())}"
+    return f"{host_of(url)} {xxh3_64_hexdigest((url + variant).encode())}"

@@ -25,8 +25,8 @@ _ALWAYS_STORED = ("due", "score")  # the queue's index sorts by them
 _DEFAULTS = [
     MISSING if entry.name in _ALWAYS_STORED else entry.default for entry in fields(UrlRow) if entry.name in _NAMES
 ]
-STATES = [status.value for status in Status if status is not Status.SKIPPED] + [f"skipped:{r}" for r in SkipReason]
 SKIPPED_STATES = {reason: f"skipped:{reason}" for reason in SkipReason}
+STATES = [status.value for status in Status if status is not Status.SKIPPED] + list(SKIPPED_STATES.values())
 _STATUSES = {state: Status(state.partition(":")[0]) for state in STATES}
 _REVISITED = [status.value for status in Status if status not in (Status.UNFETCHED, Status.SKIPPED)]
 _ENUMS: dict[str, Any] = {"via": Via, "role": Role, "held": Status, "change": Change}
