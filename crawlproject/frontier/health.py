@@ -52,9 +52,17 @@ class HostHealthTracker:
         return self._health.requests > 0
 
     @property
+    def has_only_failed(self) -> bool:
+        return 0 < self._health.requests == self._health.errors
+
+    @property
     def is_bad(self) -> bool:
-        """It is slow, or all its requests so far have failed."""
-        return self._health.slow or 0 < self._health.requests == self._health.errors
+        return self._health.slow or self.has_only_failed
+
+    @property
+    def is_silent(self) -> bool:
+        """Its last request hung, in this run or an earlier one."""
+        return self._health.slow and (self._hangs > 0 or self.has_backed_off)
 
     @property
     def has_given_up(self) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
 from functools import partial
 from time import monotonic
 
@@ -13,6 +12,7 @@ from crawlproject.fetch.budgets import ConnectionBudget
 from crawlproject.fetch.errors import Postponed
 from crawlproject.fetch.state import Purpose, RequestState
 from crawlproject.fetch.status import RunStatus
+from crawlproject.frontier.bad_hosts import BadHostShare
 from crawlproject.frontier.host import Host
 from crawlproject.frontier.hosts import HostPool
 from crawlproject.policy.politeness import SLOW_RESPONSE_SECONDS
@@ -22,13 +22,13 @@ from crawlproject.policy.urls import host_of
 class Politeness:
     def __init__(self, hosts: HostPool, status: RunStatus, connections: ConnectionBudget) -> None:
         self._connections = connections
-        self._bad: set[RequestState] = set()  # those in flight to bad hosts
-        self._waiting_for_bad: dict[object, Callable[[], None]] = {}
-        self._is_all_bad = False
         self._hosts = hosts
         self._status = status
         self._inside: dict[RequestState, Host] = {}
         self._reserved: set[RequestState] = set()  # admitted by the scheduler, and still in the middlewares
+        self._sent: set[RequestState] = set()
+        self._connection_freed = asyncio.Event()
+        self.bad_hosts = BadHostShare(hosts, connections, self._inside.__len__)
 
     @property
     def in_flight(self) -> int:
@@ -39,29 +39,6 @@ class Politeness:
             return True
         self._connections.note_reached()
         return False
-
-    def has_room_for(self, host: Host, on_room: Callable[[], None], asker: object = None) -> bool:
-        """Bad hosts have a share of the connections. If that is taken, `on_room` is called when it may be free."""
-        if not host.health.is_bad or self._has_room_for_bad():
-            return True
-        self._waiting_for_bad[asker or host] = on_room
-        return False
-
-    def _has_room_for_bad(self) -> bool:
-        if self._connections.has_room_for_bad(len(self._bad), len(self._inside), self._hosts.ready_count):
-            return True
-        return self._is_all_bad and len(self._inside) < self._connections.most
-
-    def offer_room(self) -> None:
-        """After hosts have been claimed or released. When only bad ones are left, they may have every connection."""
-        self._is_all_bad = all(host.health.is_bad for host in self._hosts)
-        self._wake_bad()
-
-    def _wake_bad(self) -> None:
-        if self._waiting_for_bad and self._has_room_for_bad():
-            waiting, self._waiting_for_bad = self._waiting_for_bad, {}
-            for on_room in waiting.values():
-                on_room()
 
     def first_contact_seconds(self, state: RequestState, host: Host) -> float | None:
         """In a run of many hosts, an unknown host has little time to answer. Its next try has the full time."""
@@ -76,8 +53,7 @@ class Politeness:
     def _admit(self, state: RequestState, host: Host) -> None:
         host.gate.admit()
         self._inside[state] = host
-        if host.health.is_bad:
-            self._bad.add(state)
+        self.bad_hosts.note_admitted(state, host)
 
     async def host_for(self, state: RequestState, url: str) -> Host:
         """The URL's host, once this process owns it."""
@@ -94,11 +70,16 @@ class Politeness:
             if not self._status.is_working:
                 raise Postponed("the run is ending, or has lost touch with the store")
             if state in self._inside and host.gate.opens_at <= monotonic():
-                break
+                # A page may hold memory while it waits for what it loads, and downloads may be waiting for that memory.
+                if len(self._sent) < self._connections.most or state.purpose is Purpose.LOAD:
+                    break
+                await self._connection_freed.wait()  # it counts as in flight, so the scheduler starts no other
+                continue
             self.leave(state)  # a response has come, or a pause, since it was admitted
             if host.health.has_given_up:
                 raise Postponed(f"{host.name} gets no more requests in this run")
-            if state.purpose is not Purpose.LOAD and not self.has_room_for(host, (room := asyncio.Event()).set, state):
+            room = asyncio.Event()
+            if state.purpose is not Purpose.LOAD and not self.bad_hosts.has_room_for(host, room.set, state):
                 await room.wait()
                 continue
             turn = host.gate.wait(partial(self._admit, state, host))
@@ -106,6 +87,7 @@ class Politeness:
                 self._cancel_reservations(host)
             await turn
         self._reserved.discard(state)
+        self._sent.add(state)
         state.note_sent()
         host.gate.send()
         return host
@@ -125,6 +107,8 @@ class Politeness:
         if sent and answer is not None:
             host.health.observe(state, answer)
         host.gate.leave(sent)
-        if state in self._bad:
-            self._bad.remove(state)
-            self._wake_bad()
+        self.bad_hosts.note_left(state, host, answer if sent else None)
+        if state in self._sent:
+            self._sent.remove(state)
+            self._connection_freed.set()
+            self._connection_freed.clear()

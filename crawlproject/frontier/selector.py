@@ -52,7 +52,7 @@ class RequestSelector:
                 if host.gate.opens_at - monotonic() > min(SLOW_SECONDS, self._context.options.max_wait):
                     self._request_sync()
                 continue
-            if not self._politeness.has_room_for(host, partial(self._hosts.mark_ready, host)):
+            if not self._politeness.bad_hosts.has_room_for(host, partial(self._hosts.mark_ready, host)):
                 continue
             if step := self._next_step(host, build):
                 self._hosts.mark_ready(host, wake=False)

@@ -184,7 +184,7 @@ class StoreSync:
             host.stop_as_suspect(result.suspects[host.name])
         self._budget.receive(request.pages, result.pages)
         self._share_out(result)
-        self._politeness.offer_room()
+        self._politeness.bad_hosts.note_hosts_changed()
         hosts.answer_borrowers(0.0 if self._status.is_closing else _LONGEST_GAP)
         for host in hosts if result.pages > 0 else stirred:
             hosts.mark_ready(host, wake=False)

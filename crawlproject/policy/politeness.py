@@ -7,6 +7,7 @@ LONGEST_PAUSE = 86400.0
 FAILURES_BEFORE_PAUSE = 10  # URLs in a row
 FAILURES_BETWEEN_PAUSES = 5
 HANGS_BEFORE_GIVING_UP = 3  # requests in a row; one fewer for a host that has never answered
+HANGS_BEFORE_PASSING_OVER = 8  # requests in a row, to any hosts that were known to be bad
 FEW_HOSTS = 5  # a run with no more than these waits for one that fails
 SLOW_RESPONSE_SECONDS = 5.0
 TRANSIENT_STATUSES = frozenset({408, 429, *range(500, 600)})

@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import random
+from collections import Counter
 
 import pytest
 from product import BIN
@@ -10,7 +11,7 @@ from product import BIN
 from crawlproject.fetch.budgets import ByteBudget, ConnectionBudget
 from crawlproject.fetch.state import Purpose, RequestState
 from crawlproject.limits import MIB
-from fixtures.witness import Reply, page, prose
+from fixtures.witness import Reply, in_turn, page, prose
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -87,6 +88,46 @@ def test_when_only_hanging_hosts_are_left_their_last_tries_run_side_by_side(prod
     product.start(*(site.url() for site in sites), concurrency=8, timeout=3).wait()
     last_tries = [site.times("/robots.txt")[1] for site in sites]
     assert max(last_tries) - min(last_tries) < 3
+
+
+@pytest.mark.slow
+def test_a_run_does_not_wait_to_try_every_hanging_host_again(product, new_site):
+    good, *bad = (new_site() for _ in range(61))
+    targets = good.tree(5)
+    for site in bad:
+        site.fallback = Reply(pause=30)
+    product.crawl(good.url(), *(site.url() for site in bad), concurrency=10, timeout=1)
+    tries = Counter(len(site.hits) for site in bad)
+    assert (good.missed(targets), tries.keys()) == ([], {1, 2})
+    assert tries[2] <= 30
+    for site in bad:
+        site.fallback = page()
+    product.crawl(refresh=True)
+    assert len(product.documents()) == 5 + len(bad)
+
+
+@pytest.mark.slow
+def test_slow_hosts_that_answer_are_all_waited_for(product, new_site):
+    sites = [new_site() for _ in range(24)]
+    for site in sites:
+        site["/robots.txt"] = in_turn(Reply(pause=30), Reply("", type="text/plain", pause=0.2))
+        site["/"] = page()
+    product.crawl(*(site.url() for site in sites), concurrency=8, timeout=1)
+    assert len(product.documents()) == len(sites)
+
+
+@pytest.mark.slow
+def test_redirects_of_robots_txt_keep_within_the_concurrency(product, new_site):
+    sites = [new_site() for _ in range(12)]
+    for site in sites:
+        site["/robots.txt"] = Reply(status=301, headers={"Location": "/rules.txt"}, pause=0.4)
+        site["/rules.txt"] = Reply("", type="text/plain", pause=0.4)
+        site["/"] = page(pause=0.4)
+        site.fallback = Reply(status=404, pause=0.4)
+    product.crawl(*(site.url() for site in sites), concurrency=3, delay=0.3)
+    starts = [hit.at for site in sites for hit in site.hits]
+    assert len(product.documents()) == len(sites)
+    assert max(sum(0 <= start - other < 0.3 for other in starts) for start in starts) == 3
 
 
 def test_a_low_limit_on_open_files_lowers_the_concurrency(product, new_site):
