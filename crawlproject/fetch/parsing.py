@@ -47,6 +47,10 @@ class ResponseParser:
         self._first_bytes = _FIRST_BYTES
         self._small_jobs = SmallJobs()
 
+    @property
+    def backlog(self) -> int:
+        return self._small_jobs.backlog
+
     async def parse(self, row: UrlRow, capture: Capture, dom: str | None = None) -> Page:
         with _as_fetch_errors(row.url):
             lane, size = self._parser.lane(capture, dom), len(dom or capture.body)

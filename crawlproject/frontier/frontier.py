@@ -12,6 +12,7 @@ from scrapy.http import Response
 from crawlproject.fetch.budgets import ByteBudget, ConnectionBudget
 from crawlproject.fetch.context import RunContext
 from crawlproject.fetch.cookies import CookieJars
+from crawlproject.fetch.parsing import ResponseParser
 from crawlproject.fetch.status import RunStatus
 from crawlproject.frontier.budget import PageBudget
 from crawlproject.frontier.buffer import WriteBuffer
@@ -47,7 +48,8 @@ class Frontier:
         self.tracker = tracker = RequestTracker(context, hosts, politeness, budget, buffer, self.memory)
         self.listings = ListingQueue(buffer, status, due.set)
         sitemaps = SitemapReader(context.policies, status, fetcher, buffer, self.listings)
+        self.parser = parser = ResponseParser(context.policies.parser)
         self.selector = RequestSelector(
-            context, status, hosts, politeness, tracker, budget, buffer, self.memory, robots, sitemaps, due.set
+            context, status, hosts, politeness, tracker, budget, buffer, self.memory, parser, robots, sitemaps, due.set
         )
         self.sync = StoreSync(context, status, hosts, politeness, tracker, fetcher, budget, buffer, due, wake_engine)

@@ -12,6 +12,7 @@ from scrapy import Request
 from crawlproject.fetch.budgets import ByteBudget
 from crawlproject.fetch.context import RunContext
 from crawlproject.fetch.errors import FetchError
+from crawlproject.fetch.parsing import ResponseParser
 from crawlproject.fetch.state import RequestState
 from crawlproject.fetch.status import RunStatus
 from crawlproject.frontier.budget import PageBudget
@@ -40,6 +41,7 @@ class RequestSelector:
     _budget: PageBudget
     _buffer: WriteBuffer
     _memory: ByteBudget
+    _parser: ResponseParser
     _robots: RobotsReader
     _sitemaps: SitemapReader
     _request_sync: Callable[[], None]
@@ -62,8 +64,12 @@ class RequestSelector:
                 self._request_sync()  # its stored outcomes may bring more rows, or else it can be released
         return None
 
+    @property
+    def _most_waiting(self) -> int:
+        return _PARSING_PER_HOST + self._parser.backlog
+
     def _has_room(self) -> bool:
-        is_busy = self._tracker.active >= 2 * self._context.options.concurrency + _PARSING_PER_HOST
+        is_busy = self._tracker.active >= 2 * self._context.options.concurrency + self._most_waiting
         is_full = self._buffer.is_full or self._memory.is_full
         return not is_busy and not is_full and self._politeness.has_room() and self._status.is_working
 
@@ -76,7 +82,7 @@ class RequestSelector:
         if host.sitemaps and self._is_sitemaps_turn(host):
             self._start_sitemap(host)
             return True
-        if not has_page or host.brake.is_on or host.queue.active >= host.gate.width + _PARSING_PER_HOST:
+        if not has_page or host.brake.is_on or host.queue.active >= host.gate.width + self._most_waiting:
             return False
         if host.robots.lacks(origin := origin_of(host.queue.peek().url)):
             self._robots.read(host, origin, reserve=True)

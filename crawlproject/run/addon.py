@@ -25,7 +25,6 @@ from crawlproject.errors import CrawlError
 from crawlproject.extensions.differences import setting_differences
 from crawlproject.fetch.component import provide, refuse
 from crawlproject.fetch.cookie_files import CookieFiles
-from crawlproject.fetch.parsing import ResponseParser
 from crawlproject.fetch.status import RunStatus
 from crawlproject.frontier.frontier import Frontier
 from crawlproject.frontier.pass_requests import PassRequests
@@ -142,12 +141,11 @@ class CrawlAddon:
             partial(engine.wake, crawler),
             allow_open_files(context.options.concurrency),
         )
-        parser = ResponseParser(policies.parser)
-        renderer = Renderer(crawler, policies, status, frontier.hosts, frontier.fetcher, parser)
-        parts = (context, status, policies, policies.options, parser, renderer, frontier, *vars(frontier).values())
+        renderer = Renderer(crawler, policies, status, frontier.hosts, frontier.fetcher, frontier.parser)
+        parts = (context, status, policies, policies.options, renderer, frontier, *vars(frontier).values())
         provide(crawler, *parts, *for_passes)
         if isinstance(spider, SiteSpider):
-            spider.equip(parser, renderer)
+            spider.equip(frontier.parser, renderer)
 
     @property
     def _reports(self) -> bool:
