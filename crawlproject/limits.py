@@ -7,6 +7,7 @@ URL_LENGTH = 8000  # RFC 9110 §4.1 asks that this much be supported
 HEADER_BYTES = 256 * KIB  # Chromium's limit
 REDIRECT_HOPS = 20  # the Fetch standard's limit
 LINKS_PER_PAGE = 100_000
+LINK_BYTES_PER_PAGE = 16 * MIB  # of their URLs, each of which may repeat a long base
 ANCHOR_LENGTH = 200
 INLINKS_PER_URL = 10
 OFF_SITE_ROWS = 100_000

@@ -30,6 +30,7 @@ class Links:
     def __init__(self, url: str) -> None:
         self.found: dict[str, Link] = {}
         self._url = url
+        self._room = limits.LINK_BYTES_PER_PAGE
         self.rebase(url)
 
     def rebase(self, base: str, encoding: str = "utf-8") -> None:
@@ -80,8 +81,12 @@ class Links:
         if known is None:
             if link.url != self._url:
                 self.found[link.url] = link
+                self._room -= len(link.url)
                 if len(self.found) > limits.LINKS_PER_PAGE:
                     raise UnreadableError("too_many_links", f"it names more than {limits.LINKS_PER_PAGE} URLs")
+                if self._room < 0:
+                    most = limits.LINK_BYTES_PER_PAGE // limits.MIB
+                    raise UnreadableError("too_many_links", f"the URLs that it names take more than {most} MiB")
         elif link.role > known.role:
             self.found[link.url] = link
         elif link.anchor and not known.anchor:

@@ -45,6 +45,7 @@ class _Job:
     seconds: float
     tier: Tier
     host: str
+    may_start: Callable[[], bool] | None
     future: Future[Any] = field(default_factory=Future)
     interruptions: int = 0
     is_long: bool = False  # it has been running for much longer than a page takes
@@ -61,11 +62,12 @@ class _Queue:
         (jobs.appendleft if first else jobs.append)(job)
 
     def peek(self, may_run: Callable[[str], bool] = lambda _: True) -> _Job | None:
-        return next((jobs[0] for host, jobs in self._jobs.items() if may_run(host)), None)
+        waiting = (job for host, jobs in self._jobs.items() if may_run(host) for job in jobs)
+        return next((job for job in waiting if job.may_start is None or job.may_start()), None)
 
     def remove(self, job: _Job) -> None:
         jobs = self._jobs.pop(job.host)
-        jobs.popleft()
+        jobs.remove(job)
         if jobs:
             self._jobs[job.host] = jobs
 
@@ -123,18 +125,29 @@ class WorkerPool:
         self._is_closed = False
 
     def submit(
-        self, function: Callable[[], T], seconds: float, tier: Tier, host: str = "", first: bool = False
+        self,
+        function: Callable[[], T],
+        seconds: float,
+        tier: Tier,
+        host: str = "",
+        first: bool = False,
+        may_start: Callable[[], bool] | None = None,
     ) -> Future[T]:
         """`function` must be picklable, and `seconds` is its allowance of CPU time. `first`: before the host's others.
 
-        The future raises UnreadableError or ParseInterruptedError.
+        `may_start` is asked on any thread. Call `wake` when its answer may have changed. A job with no more than
+        QUICK_SECONDS stays in its tier. The future raises UnreadableError or ParseInterruptedError.
         """
-        job = _Job(function, seconds, tier, host)
+        job = _Job(function, seconds, tier, host, may_start)
         job.future.set_running_or_notify_cancel()  # from here on it cannot be cancelled
         with self._lock:
             self._enqueue(job, first)
             self._dispatch()
         return job.future
+
+    def wake(self) -> None:
+        with self._lock:
+            self._dispatch()
 
     def close(self) -> None:
         """Jobs that are not done never will be."""
@@ -200,8 +213,8 @@ def _prepare_retry(job: _Job, error: Exception) -> bool:
     if isinstance(error, ParseInterruptedError):
         job.interruptions += 1
         return job.interruptions < _TRIES
-    reason = error.reason if isinstance(error, UnreadableError) else None
-    if reason == "too_slow" and job.tier is Tier.QUICK and job.seconds > QUICK_SECONDS:
+    reason = error.reason if isinstance(error, UnreadableError) and job.seconds > QUICK_SECONDS else None
+    if reason == "too_slow" and job.tier is Tier.QUICK:
         job.tier = Tier.SLOW
     elif reason == "unreadable" and job.tier is not Tier.LARGE:  # C libraries report a lack of memory in many ways
         job.tier = Tier.LARGE

@@ -9,6 +9,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
+from sys import getsizeof
 from typing import TypeVar
 
 from crawlproject.extract import jobs
@@ -17,6 +18,7 @@ from crawlproject.extract.gzip import GZIP_MAGIC
 from crawlproject.extract.parser import PARSE_SECONDS, Lane, Parser
 from crawlproject.extract.worker import Tier, shared_pool
 from crawlproject.fetch.errors import FetchError, TransientError
+from crawlproject.fetch.results import ResultBudget, size_of_content, size_of_links
 from crawlproject.fetch.small_jobs import SmallJobs
 from crawlproject.limits import KIB, MIB
 from crawlproject.model import Capture, Link, Page, Script, UrlRow
@@ -37,63 +39,103 @@ _SCRIPT_BYTES = (600 * KIB, 2 * MIB)
 _SCRIPT_WEIGHT = 4  # a script takes this many times as long as markup of its size
 _PIECE_BYTES = (5 * MIB, MIB // 2)  # of a script, to be read at once: first, and then if that needed too much memory
 
+_ORDINARY_BYTES = 128 * KIB  # a result may pass its input by this much, and is still covered by the budget for bodies
+
 
 class ResponseParser:
-    """Its methods raise FetchError for input that cannot be read, and TransientError if that is not its fault."""
+    """Its methods raise FetchError for input that cannot be read, and TransientError if that is not its fault.
 
-    def __init__(self, parser: Parser) -> None:
+    A call with an `owner` waits while results take too much memory. Its own result counts until `release`.
+    """
+
+    def __init__(self, parser: Parser, is_store_behind: Callable[[], bool]) -> None:
         self._parser = parser
         self._portable = replace(parser, fields=dict(parser.fields), others={})
         self._first_bytes = _FIRST_BYTES
-        self._small_jobs = SmallJobs()
+        self._results = ResultBudget(is_store_behind)
+        self._small_results = ResultBudget(is_store_behind)  # so that small pages never wait behind large ones
+        self._may_start_small = partial(self._small_results.may_start, None, "")
+        self._small_jobs = SmallJobs(self._may_start_small)
 
     @property
     def backlog(self) -> int:
         return self._small_jobs.backlog
 
-    async def parse(self, row: UrlRow, capture: Capture, dom: str | None = None) -> Page:
+    async def parse(self, row: UrlRow, capture: Capture, dom: str | None = None, owner: object = None) -> Page:
         with _as_fetch_errors(row.url):
             lane, size = self._parser.lane(capture, dom), len(dom or capture.body)
             if lane is Lane.OWN:
                 return await self._in_own_thread(partial(self._parser.parse, row, capture, dom))
-            if lane is None and self._is_small(size):
-                return self._parser.parse(row, capture, dom)
-            brief = UrlRow(row.key, row.url, role=row.role, base=row.base, referrer=row.referrer)
-            tier = max(_tier(size, _MARKUP_BYTES), Tier.SLOW if lane is Lane.PDF else Tier.QUICK)
-            work = partial(jobs.parse_page, self._portable, brief, capture, dom)
             is_light = lane is None and size <= _SMALL_BYTES
-            batched = await self._small_jobs.run(work, row.host) if is_light else None
-            page, links = batched or await _apart(work, row.url, size, tier, self._parser.seconds)
-            page.links, page.dom = jobs.unpack(links), dom
+            if lane is None and self._is_small(size):
+                page = self._parser.parse(row, capture, dom)
+            else:
+                brief = UrlRow(row.key, row.url, role=row.role, base=row.base, referrer=row.referrer)
+                tier = max(_tier(size, _MARKUP_BYTES), Tier.SLOW if lane is Lane.PDF else Tier.QUICK)
+                work = partial(jobs.parse_page, self._portable, brief, capture, dom)
+                batched = await self._small_jobs.run(work, row.host) if is_light and owner is not None else None
+                page, links = batched or await self._apart(work, row.url, owner, size, tier, self._parser.seconds)
+                page.links, page.dom, is_light = jobs.unpack(links), dom, batched is not None
+            self._count(owner, row.url, size_of_content(page) + size_of_links(page.links) - size, is_light)
             return page
 
-    async def parse_sitemap(self, url: str, body: bytes, part_links: int) -> jobs.PackedSitemap:
+    async def parse_sitemap(self, url: str, body: bytes, part_links: int, owner: object) -> jobs.PackedSitemap:
         with _as_fetch_errors(url):
             work, is_zipped = partial(jobs.parse_sitemap, body, url, part_links), body.startswith(GZIP_MAGIC)
             if not is_zipped and self._is_small(len(body)):
-                return work()
-            size = 20 * len(body) if is_zipped else len(body)
-            return await _apart(work, url, size, _tier(size, _MARKUP_BYTES), 3 * PARSE_SECONDS)
+                sitemap = work()
+            else:
+                size = 20 * len(body) if is_zipped else len(body)
+                sitemap = await self._apart(work, url, owner, size, _tier(size, _MARKUP_BYTES), 3 * PARSE_SECONDS)
+            self._count(owner, url, sum(map(len, sitemap.parts)) + sum(map(getsizeof, sitemap.sitemaps)))
+            return sitemap
 
-    async def find_literals(self, url: str, scripts: Sequence[Script]) -> list[Link]:
+    async def find_literals(self, url: str, scripts: Sequence[Script], owner: object) -> list[Link]:
         """The links that the scripts of the page at `url` name."""
+        with _as_fetch_errors(url):
+            links = jobs.unpack(await self._packed_literals(url, scripts, owner))
+        self._count(owner, url, size_of_links(links))
+        return links
+
+    async def _packed_literals(self, url: str, scripts: Sequence[Script], owner: object) -> bytes:
         sizes = [len(script.source) for script in scripts]
         first, then = (partial(jobs.find_literals, scripts, piece) for piece in _PIECE_BYTES)
-        with _as_fetch_errors(url):
-            if self._is_small(_SCRIPT_WEIGHT * sum(sizes)):
-                return jobs.unpack(first())
-            # Its page is in memory until it is done, so it goes before the host's other pages.
-            run = partial(_apart, url=url, size=sum(sizes), tier=_tier(max(sizes), _SCRIPT_BYTES), first=True)
-            try:
-                return jobs.unpack(await run(first))
-            except UnreadableError as error:
-                if error.reason != "unreadable":
-                    raise
-            return jobs.unpack(await run(then))
+        if self._is_small(_SCRIPT_WEIGHT * sum(sizes)):
+            return first()
+        # Its page is in memory until it is done, so it goes before the host's other pages.
+        tier = _tier(max(sizes), _SCRIPT_BYTES)
+        run = partial(self._apart, url=url, owner=owner, size=sum(sizes), tier=tier, first=True)
+        try:
+            return await run(first)
+        except UnreadableError as error:
+            if error.reason != "unreadable":
+                raise
+        return await run(then)
+
+    def release(self, owner: object) -> None:
+        if self._results.release(owner) | self._small_results.release(owner):
+            self.wake()
+
+    def wake(self) -> None:
+        """Call it when the store may have caught up."""
+        shared_pool().wake()
+
+    def _count(self, owner: object, url: str, size: int, is_small: bool = False) -> None:
+        if owner is not None and size > _ORDINARY_BYTES:
+            results, host = (self._small_results, "") if is_small else (self._results, host_of(url))
+            results.add(owner, host, size - _ORDINARY_BYTES)
 
     def _is_small(self, size: int) -> bool:
         self._first_bytes = self._first_bytes - size if size <= _SMALL_BYTES else 0  # a process starts for it anyway
-        return size <= _TINY_BYTES or self._first_bytes > 0
+        return (size <= _TINY_BYTES or self._first_bytes > 0) and self._may_start_small()
+
+    async def _apart(
+        self, work: Callable[[], T], url: str, owner: object, size: int, tier: Tier, seconds: float = PARSE_SECONDS,
+        first: bool = False,
+    ) -> T:  # fmt: skip
+        host, allowance = host_of(url), seconds * (1 + size / MIB / 10)
+        may_start = None if owner is None else partial(self._results.may_start, owner, host)
+        return await asyncio.wrap_future(shared_pool().submit(work, allowance, tier, host, first, may_start))
 
     @cached_property
     def _own_thread(self) -> ThreadPoolExecutor:
@@ -115,13 +157,6 @@ class ResponseParser:
 def _tier(size: int, most: tuple[int, int]) -> Tier:
     quick, slow = most
     return Tier.QUICK if size <= quick else Tier.SLOW if size <= slow else Tier.LARGE
-
-
-async def _apart(
-    work: Callable[[], T], url: str, size: int, tier: Tier, seconds: float = PARSE_SECONDS, first: bool = False
-) -> T:
-    allowance = seconds * (1 + size / MIB / 10)
-    return await asyncio.wrap_future(shared_pool().submit(work, allowance, tier, host_of(url), first))
 
 
 @contextmanager

@@ -34,7 +34,8 @@ class _Job(NamedTuple):
 class SmallJobs:
     """A host that was in a failed batch is left out for a while, so that its pages hold up no other host's."""
 
-    def __init__(self) -> None:
+    def __init__(self, may_start: Callable[[], bool] | None = None) -> None:
+        self._may_start = may_start
         self._batches = 0
         self._sent = 0  # the jobs in those
         self._timer: asyncio.TimerHandle | None = None
@@ -72,7 +73,7 @@ class SmallJobs:
         self._batches += 1
         self._sent += len(batch)
         work = partial(jobs.run_each, [job.work for job in batch])
-        sent = asyncio.wrap_future(shared_pool().submit(work, QUICK_SECONDS, Tier.QUICK))
+        sent = asyncio.wrap_future(shared_pool().submit(work, QUICK_SECONDS, Tier.QUICK, may_start=self._may_start))
         sent.add_done_callback(partial(self._deliver, batch))
 
     def _deliver(self, batch: list[_Job], sent: asyncio.Future[list[Any]]) -> None:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from crawlproject.crawldb.updatedb import Listing
+from crawlproject.fetch.results import BYTES_PER_LINK, size_of_content, size_of_links
 from crawlproject.limits import MIB
 from crawlproject.model import Outcome, Seed
 
 _FLUSH_BYTES = 10 * MIB
 _FULL_BYTES = 44 * MIB
-_BYTES_PER_LINK = 600  # with its share of the rows that a commit builds
 _BYTES_PER_ITEM = 2000
 _BYTES_PER_OUTCOME = 16_000  # more than it takes up, so that a batch of small pages is not too long
 
@@ -58,8 +58,8 @@ class WriteBuffer:
     def add(self, outcome: Outcome) -> None:
         self._batch.outcomes.append(outcome)
         body = len(outcome.capture.body) if outcome.capture else 0
-        text = len(outcome.page.text) if outcome.page else 0
-        self._grow(_BYTES_PER_OUTCOME + body + 2 * text + _BYTES_PER_LINK * len(outcome.links))
+        content = size_of_content(outcome.page) if outcome.page else 0
+        self._grow(_BYTES_PER_OUTCOME + body + content + size_of_links(outcome.links))
 
     def add_items(self, key: str, items: list[Any]) -> None:
         self._batch.items[key] = items
@@ -67,11 +67,11 @@ class WriteBuffer:
 
     def add_listing(self, listing: Listing) -> None:
         self._batch.listings.append(listing)
-        self._grow(_BYTES_PER_LINK * len(listing.links))
+        self._grow(size_of_links(listing.links))
 
     def add_seed(self, seed: Seed) -> None:
         self._batch.seeds.append(seed)
-        self._grow(_BYTES_PER_LINK + len(seed.request or ""))
+        self._grow(BYTES_PER_LINK + len(seed.url) + len(seed.request or ""))
         self._flush()
 
     def _grow(self, size: int) -> None:

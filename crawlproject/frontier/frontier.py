@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import sys
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from scrapy import Request
 from scrapy.http import Response
@@ -38,18 +39,23 @@ class Frontier:
     ) -> None:
         due, budget = asyncio.Event(), PageBudget(context.options.max_pages)
         self.cookies = CookieJars()
-        self.buffer = buffer = WriteBuffer(due.set, on_written=lambda: self.memory.grant())
+        self.buffer = buffer = WriteBuffer(due.set, on_written=self._note_written)
         self.memory: ByteBudget = ByteBudget(lambda: buffer.size)
+        new_parser = partial(ResponseParser, context.policies.parser, lambda: buffer.is_full and status.error is None)
+        self.parser = parser = new_parser()
         self.connections = ConnectionBudget(lambda: context.options.concurrency, open_files)
         self.hosts = hosts = HostPool(context, status, wake_engine, due.set)
         self.politeness = politeness = Politeness(hosts, status, self.connections)
         self.fetcher = fetcher = Fetcher(download, hosts, politeness, status, self.memory)
         self.robots = robots = RobotsReader(context, status, hosts, fetcher)
-        self.tracker = tracker = RequestTracker(context, hosts, politeness, budget, buffer, self.memory)
+        self.tracker = tracker = RequestTracker(context, hosts, politeness, budget, buffer, self.memory, parser)
         self.listings = ListingQueue(buffer, status, due.set)
-        sitemaps = SitemapReader(context.policies, status, fetcher, buffer, self.listings)
-        self.parser = parser = ResponseParser(context.policies.parser)
+        sitemaps = SitemapReader(context.policies, status, fetcher, buffer, self.listings, new_parser())
         self.selector = RequestSelector(
             context, status, hosts, politeness, tracker, budget, buffer, self.memory, parser, robots, sitemaps, due.set
         )
         self.sync = StoreSync(context, status, hosts, politeness, tracker, fetcher, budget, buffer, due, wake_engine)
+
+    def _note_written(self) -> None:
+        self.memory.grant()
+        self.parser.wake()

@@ -29,9 +29,15 @@ from crawlproject.policy.urls import host_of, normalize, origin_of, target_of
 
 class SitemapReader:
     def __init__(
-        self, policies: Policies, status: RunStatus, fetcher: Fetcher, buffer: WriteBuffer, listings: ListingQueue
+        self,
+        policies: Policies,
+        status: RunStatus,
+        fetcher: Fetcher,
+        buffer: WriteBuffer,
+        listings: ListingQueue,
+        parser: ResponseParser,
     ) -> None:
-        self._parser = ResponseParser(policies.parser)
+        self._parser = parser
         self._listings = listings
         self._policies = policies
         self._status = status
@@ -64,11 +70,12 @@ class SitemapReader:
         except FetchError as error:
             host.sitemaps.warn(f"The sitemap {url[:300]} was not read: {error}.")
         finally:
+            self._parser.release(host)
             host.sitemaps.end(again)
 
     async def _take(self, host: Host, response: Response, depth: int) -> None:
         url = response.url
-        sitemap = await self._parser.parse_sitemap(url, response.body, PART_LINKS)
+        sitemap = await self._parser.parse_sitemap(url, response.body, PART_LINKS, owner=host)
         if sitemap.excess:
             host.sitemaps.warn(f"The sitemap {url[:300]} was read only in part: {sitemap.excess}.")
         for children in batches(sitemap.sitemaps, PART_LINKS):

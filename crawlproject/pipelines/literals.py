@@ -25,11 +25,11 @@ class LiteralsPipeline(Component):
 
     async def process_item(self, item: Any) -> Any:
         if isinstance(item, Page) and item.scripts and not item.nofollow:
-            scripts, item.scripts = item.scripts, []
+            scripts, item.scripts, state = item.scripts, [], current_state()
             try:
-                item.links = merged(item.links, await self._parser.find_literals(item.url, scripts))
+                item.links = merged(item.links, await self._parser.find_literals(item.url, scripts, state))
             except FetchError as error:
-                if isinstance(error, TransientError) and (state := current_state()):
+                if isinstance(error, TransientError) and state:
                     state.fail(error)
                 else:
                     self._warnings.say(f"The scripts of {item.url[:300]} were not searched for URLs: {error}.")

@@ -54,7 +54,7 @@ class OwnSpiderMiddleware(Component):
         is_wanted = not (has_page or state.error or state.postponed) and 200 <= response.status < 300
         if state.row and is_wanted and await self._stands_for_url(state.row):
             with suppress(FetchError):  # the callback could read it, even if we cannot
-                page = await self._parser.parse(state.row, state.capture(response))
+                page = await self._parser.parse(state.row, state.capture(response), owner=state)
                 page.links, page.scripts = [], []
                 state.set_page(page)
 

@@ -33,7 +33,7 @@ class SiteSpider(Spider):
         if state.row is None:
             return
         try:
-            static = await self._response_parser.parse(state.row, state.capture(response))
+            static = await self._response_parser.parse(state.row, state.capture(response), owner=state)
         except FetchError as error:
             state.fail(error)
             return
