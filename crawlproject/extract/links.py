@@ -12,7 +12,7 @@ from crawlproject.extract.errors import UnreadableError
 from crawlproject.model import Link, Role, Via
 from crawlproject.policy.urls import normalize
 
-_CACHED_LENGTH = 300
+_CACHED_LENGTH = 400  # of a reference and its base together
 _HOLE = re.compile(r"\{\{|\$\{|<%|\{%|<\?").search  # left by a template that was never filled in
 _NEEDS_NO_BASE = ("http://", "https://")
 _LOADED = frozenset({Role.SCRIPT, Role.ASSET})
@@ -40,11 +40,12 @@ class Links:
         path = base.partition("#")[0].partition("?")[0]
         self._origin = path[: path.index("/", 8)]
         self._folder = path[: path.rindex("/") + 1]
+        self._cached_length = _CACHED_LENGTH - len(self._folder)
 
     def resolve(self, reference: str) -> str | None:
         if self._encoding and not reference.isascii():
             reference = _encode_query(reference, self._encoding)
-        if len(reference) > _CACHED_LENGTH:
+        if len(reference) > self._cached_length:
             return normalize(reference, self.base)
         # Plain references are joined to the base as text. That saves parsing it, and other pages can share the result.
         first = reference[:1]

@@ -65,7 +65,7 @@ class Connection(asyncio.Protocol):
             raise
         finally:
             self._timer.cancel()
-            self._reader = None
+            self._reader = self._reserve = None  # or an idle connection would keep its last page in memory
 
     def data_received(self, data: bytes) -> None:
         if (reader := self._reader) is None:

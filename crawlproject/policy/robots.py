@@ -10,8 +10,10 @@ import codecs
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from itertools import compress, islice
 from typing import NamedTuple
-from urllib.parse import quote, quote_from_bytes
+from urllib.parse import quote, quote_from_bytes, unquote
 
 from protego import Protego
 
@@ -29,6 +31,8 @@ _COMPATIBLE = re.compile(r"compatible;\s*(?!msie\b)([\w.-]+)")
 _PRODUCT = re.compile(r"([a-z][\w.-]*)/\d|([\w.-]*(?:bot|crawler|spider)[\w.-]*)")
 _BROWSERS = {"mozilla", "applewebkit", "chrome", "safari", "gecko", "firefox", "version", "mobile", "trident", "edg"}
 _PRINTABLE = bytes(range(0x21, 0x7F))
+_NOT_LITERAL = re.compile(rb"%[0-9a-fA-F]{0,2}|[*$]|[^!-~]")  # wildcards, and what a URL may spell another way
+_FEW_RULES = 50
 
 
 class _Rule(NamedTuple):
@@ -39,6 +43,25 @@ class _Rule(NamedTuple):
 
 
 class PathRules:
+    """Protego takes 700 bytes for a rule, and a file may have 20,000. So it is given only those that may match."""
+
+    def __init__(self, rules: list[tuple[bool, bytes]]) -> None:
+        self._rules = rules
+        self._literals = [max(_NOT_LITERAL.split(_path_of(written)), key=len).decode() for _, written in rules]
+
+    def pattern_against(self, url: str) -> bytes | None:
+        spellings = f"{(target := target_of(url))} {unquote(target)}"
+        possible = compress(self._rules, map(spellings.__contains__, self._literals))
+        if not (few := tuple(islice(possible, _FEW_RULES + 1))):
+            return None
+        return (_ranked(few) if len(few) <= _FEW_RULES else self._all).pattern_against(url)
+
+    @cached_property
+    def _all(self) -> RankedRules:
+        return RankedRules(self._rules)
+
+
+class RankedRules:
     def __init__(self, rules: Iterable[tuple[bool, bytes]]) -> None:
         ranked = {_Rule(len(form), allows, form, written) for allows, written in rules for form in _forms(written)}
         self._rules = sorted(ranked, reverse=True)
@@ -60,6 +83,13 @@ class PathRules:
         return not self._matchers[start, end].can_fetch(url, "*")
 
 
+_ranked = lru_cache(512)(RankedRules)
+
+
+def _path_of(written: bytes) -> bytes:
+    return _ORIGIN.sub(b"", written) or b"/"
+
+
 def _bytewise(text: str) -> str:
     """Protego decodes escapes as UTF-8, which makes all invalid ones alike. So each byte becomes one character."""
     return _HIGH_ESCAPE.sub(lambda escape: quote(chr(int(escape[1], 16))), text) if "%" in text else text
@@ -67,7 +97,7 @@ def _bytewise(text: str) -> str:
 
 def _forms(written: bytes) -> set[str]:
     """The RFC's table has `?baz=https://foo.bar` match the same query with `:` and `/` escaped."""
-    path, mark, query = quote_from_bytes(_ORIGIN.sub(b"", written) or b"/", _PRINTABLE).partition("?")
+    path, mark, query = quote_from_bytes(_path_of(written), _PRINTABLE).partition("?")
     return {path + mark + query, path + mark + query.replace(":", "%3A").replace("/", "%2F")}
 
 

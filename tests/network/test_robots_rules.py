@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from crawlproject import limits
 from crawlproject.policy.politeness import LONGEST_PAUSE, retry_after
-from crawlproject.policy.robots import Robots, robots_name
+from crawlproject.policy.robots import PathRules, RankedRules, Robots, robots_name
 from crawlproject.policy.urls import normalize
 
 
@@ -100,6 +100,22 @@ def test_a_file_is_read_up_to_the_limit_but_not_half_a_rule():
     start = b"User-agent: *\n" + b"".join(b"Disallow: /p/%d/\n" % n for n in range(25_000))
     robots = Robots(start.ljust(limits.ROBOTS_BYTES - 12, b"#") + b"\nDisallow: /long\nDisallow: /late", "a")
     assert [robots.allows(f"http://a/{path}") for path in ("p/24999/", "other", "late")] == [False, True, True]
+
+
+LITERALS = st.lists(st.sampled_from([*"/xyz?=&:~é $%", "%2F", "%2f", "%3A", "%3F", "%78", "%E4", "%c3%a9"]), max_size=3)
+
+
+@given(st.lists(st.tuples(st.booleans(), st.lists(LITERALS, min_size=1, max_size=3)), max_size=8), st.data())
+def test_passing_over_rules_that_cannot_match_changes_no_verdict(drawn, data):
+    rules = [(allows, ("/" + "*".join(map("".join, parts))).encode()) for allows, parts in drawn]
+    pieces = data.draw(st.lists(st.one_of(LITERALS, *(st.sampled_from(parts) for _, parts in drawn)), max_size=3))
+    url = normalize("http://a.example/" + "".join(map("".join, pieces)))
+    assert PathRules(rules).pattern_against(url) == RankedRules(rules).pattern_against(url)
+
+
+def test_the_right_line_decides_among_very_many_that_may_match():
+    rules = "User-agent: *\n" + "".join(f"Disallow: /products/*{n}$\n" for n in range(100, 300))
+    assert (against(rules, "/products/x299"), against(rules, "/products/x300")) == ("Disallow: /products/*299$", None)
 
 
 def test_no_pattern_makes_matching_explode():
