@@ -182,6 +182,11 @@ def test_too_many_links_are_a_named_refusal(read, monkeypatch):
     assert refusal.value.reason == "too_many_links"
 
 
+def test_links_that_repeat_a_very_long_base_are_a_named_refusal(read):
+    with pytest.raises(UnreadableError, match="more than 16 MiB"):
+        read(f"<base href=/{'x' * 7000}/>" + "".join(f"<a href={n}>" for n in range(2500)))
+
+
 @settings(max_examples=500)
 @given(
     st.lists(st.sampled_from(["/", "\\", ".", "..", "?", "#", ":", " ", "\t", "a", "http:", "https://", "%2e", "é"])),

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 import time
 from functools import partial
 
@@ -42,6 +43,20 @@ def test_a_job_that_needs_more_time_moves_up_until_the_limit(pool):
     with pytest.raises(UnreadableError) as refusal:
         pool.submit(code(busy.format(60)), 0.3, Tier.QUICK).result()
     assert refusal.value.reason == "too_slow"
+
+
+def test_a_job_that_may_not_start_lets_others_pass_and_starts_when_it_may(pool):
+    allowed = threading.Event()
+    held = pool.submit(partial(int, "1"), 20, Tier.QUICK, "host", may_start=allowed.is_set)
+    assert (pool.submit(partial(int, "2"), 20, Tier.QUICK, "host").result(60), held.done()) == (2, False)
+    allowed.set()
+    pool.wake()
+    assert held.result(60) == 1
+
+
+def test_a_job_with_little_time_gets_no_more_memory(pool):
+    with pytest.raises(UnreadableError, match="104 MiB of memory"):
+        pool.submit(code(f"b'x' * {200 * MIB}"), QUICK_SECONDS, Tier.QUICK).result()
 
 
 def test_one_host_gets_every_core_and_another_still_gets_a_process(pool, tmp_path):
