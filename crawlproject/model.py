@@ -40,6 +40,10 @@ class SkipReason(StrEnum):
     VIEW = "view"
 
 
+#: The `UrlRow.state` of a skipped row, by its reason.
+SKIPPED_STATES = {reason: f"skipped:{reason}" for reason in SkipReason}
+
+
 class LinkMark(StrEnum):
     """What a site says about a link, which helps to tell pages from actions and views."""
 

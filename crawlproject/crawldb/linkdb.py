@@ -16,7 +16,7 @@ from crawlproject import limits
 from crawlproject.crawldb.dedup import deduplicate
 from crawlproject.crawldb.policies import Policies
 from crawlproject.crawldb.unit_of_work import UnitOfWork
-from crawlproject.model import Link, Role, SkipReason, Status, UrlRow, Via
+from crawlproject.model import SKIPPED_STATES, Link, Role, SkipReason, Status, UrlRow, Via
 from crawlproject.policy.actions import WEAK_MARKS, mark_after
 from crawlproject.policy.lifecycle import apply_lastmod, apply_verdict
 from crawlproject.policy.passes import ask_again
@@ -326,7 +326,7 @@ class LinkUpdate:
     def _has_room_off_site(self) -> bool:
         if self._room is None:
             entry = self._unit.crawl.entry()
-            self._room = limits.OFF_SITE_ROWS - entry.counts.get(f"skipped:{SkipReason.SCOPE}", 0)
+            self._room = limits.OFF_SITE_ROWS - entry.counts.get(SKIPPED_STATES[SkipReason.SCOPE], 0)
             self._capped = entry.capped
         self._room -= 1
         if self._room < 0 and not self._capped:

@@ -11,7 +11,7 @@ from crawlproject.crawldb.dedup import deduplicate, deduplicate_rest
 from crawlproject.crawldb.linkdb import LinkMemory, LinkUpdate
 from crawlproject.crawldb.policies import Policies
 from crawlproject.crawldb.unit_of_work import LAST, UnitOfWork
-from crawlproject.model import HostRecord, Rejection, SkipReason, Status, UrlRow
+from crawlproject.model import SKIPPED_STATES, HostRecord, Rejection, SkipReason, Status, UrlRow
 from crawlproject.policy.lifecycle import apply_verdict
 from crawlproject.policy.scope import Rules
 from crawlproject.policy.traps.detector import family_left
@@ -41,7 +41,7 @@ def refilter(writer: Writer, policies: Policies, only_skipped: bool) -> None:
     version, only_skipped = policies.roots_version, only_skipped and not crawl.entry().refiltering
     if not only_skipped:
         crawl.note(refiltering=True)
-    rows = crawl.rows_in([f"skipped:{reason}" for reason in SkipReason]) if only_skipped else crawl.urls.scan()
+    rows = crawl.rows_in(list(SKIPPED_STATES.values())) if only_skipped else crawl.urls.scan()
     readmitted: set[str] = set()  # hosts
     for batch in batches(new_verdicts(crawl, policies.rules, rows)):
         readmitted |= {row.host for row, verdict in batch if verdict is None and row.reason == SkipReason.TRAP}
@@ -65,7 +65,7 @@ def _forget_empty_traps(crawl: Crawl, host: str) -> None:
     """A family that the user has overruled is no longer to be reported as left."""
     record = crawl.hosts.get(host)
     families = set(record.traps if record else ())
-    holding = {family_left(row, families) for row in crawl.urls.in_states([host], [f"skipped:{SkipReason.TRAP}"])}
+    holding = {family_left(row, families) for row in crawl.urls.in_states([host], [SKIPPED_STATES[SkipReason.TRAP]])}
     crawl.hosts.drop_traps(host, families - holding)
 
 

@@ -9,13 +9,13 @@ from crawlproject.batching import batches
 from crawlproject.crawldb.commit import Writer
 from crawlproject.crawldb.policies import Policies
 from crawlproject.crawldb.unit_of_work import UnitOfWork
-from crawlproject.model import Outcome, SkipReason, Status, UrlRow
+from crawlproject.model import SKIPPED_STATES, Outcome, SkipReason, Status, UrlRow
 from crawlproject.policy.lifecycle import apply_verdict
 from crawlproject.policy.traps.detector import Finding, TrapDetector, family_among, family_left, probed_family
 
 _NO_ANSWER = (Status.RETRY, Status.SKIPPED)
 _RECOVERED_PAGES = 5
-_IN_TRAP = f"skipped:{SkipReason.TRAP}"
+_IN_TRAP = SKIPPED_STATES[SkipReason.TRAP]
 
 
 class TrapTracker:

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
 from operator import attrgetter
 
-from crawlproject.model import Status, UrlRow
+from crawlproject.model import SKIPPED_STATES, Status, UrlRow
 from crawlproject.policy.lifecycle import apply_revision
 from crawlproject.store.crawls import Crawl
 from crawlproject.store.hosts import HostChange
-from crawlproject.store.urls import SKIPPED_STATES, SkippedRow
+from crawlproject.store.urls import SkippedRow
 
 # Rows are written after all that follows from them, so that a commit that is cut short is completed by its repeat.
 DEMOTED = -1  # an original that has become a copy, after its own copies

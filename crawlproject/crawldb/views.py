@@ -14,7 +14,7 @@ from crawlproject.batching import batches
 from crawlproject.crawldb.commit import Writer
 from crawlproject.crawldb.policies import Policies
 from crawlproject.crawldb.unit_of_work import UnitOfWork
-from crawlproject.model import Outcome, Role, SkipReason, Status, UrlRow, Via
+from crawlproject.model import SKIPPED_STATES, Outcome, Role, SkipReason, Status, UrlRow, Via
 from crawlproject.policy import shapes
 from crawlproject.policy.lifecycle import apply_verdict
 from crawlproject.policy.shapes import Evidence, is_from_data, shape_of
@@ -25,7 +25,7 @@ _SHAPES_KEPT = 20_000
 _HOSTS_KEPT = 5000
 _DOCUMENTS_CHECKED = 20
 _DATA_HOPS = 10
-_AS_VIEW = f"skipped:{SkipReason.VIEW}"
+_AS_VIEW = SKIPPED_STATES[SkipReason.VIEW]
 
 _Shape = tuple[str, str]  # a host and a shape
 

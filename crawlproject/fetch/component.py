@@ -37,6 +37,11 @@ def call_with_parts(crawler: Crawler, function: Callable[..., T]) -> T:
     return function(**{name: parts[kind] for name, kind in needs.items() if name != "return"})
 
 
+def runs_site_spider(crawler: Crawler) -> bool:
+    """Or a subclass of it. Components lie below the spiders, and cannot import the class."""
+    return hasattr(crawler.spider, "equip")
+
+
 class Component:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:

@@ -18,7 +18,7 @@ from crawlproject.extract.gzip import GZIP_MAGIC
 from crawlproject.extract.parser import PARSE_SECONDS, Lane, Parser
 from crawlproject.extract.worker import Tier, shared_pool
 from crawlproject.fetch.errors import FetchError, TransientError
-from crawlproject.fetch.results import ResultBudget, size_of_content, size_of_links
+from crawlproject.fetch.results import ResultBudget, size_of_links, size_of_page
 from crawlproject.fetch.small_jobs import SmallJobs
 from crawlproject.limits import KIB, MIB
 from crawlproject.model import Capture, Link, Page, Script, UrlRow
@@ -76,7 +76,7 @@ class ResponseParser:
                 batched = await self._small_jobs.run(work, row.host) if is_light and owner is not None else None
                 page, links = batched or await self._apart(work, row.url, owner, size, tier, self._parser.seconds)
                 page.links, page.dom, is_light = jobs.unpack(links), dom, batched is not None
-            self._count(owner, row.url, size_of_content(page) + size_of_links(page.links) - size, is_light)
+            self._count(owner, row.url, size_of_page(page) - size, is_light)
             return page
 
     async def parse_sitemap(self, url: str, body: bytes, part_links: int, owner: object) -> jobs.PackedSitemap:

@@ -24,9 +24,13 @@ def size_of_links(links: Sequence[Link]) -> int:
 
 def size_of_content(page: Page) -> int:
     """Roughly, and without its links and scripts."""
-    texts = sum(map(getsizeof, (page.text, page.main_text, page.markdown, page.dom)))
+    texts = sum(map(getsizeof, (page.title, page.description, page.text, page.main_text, page.markdown, page.dom)))
     headings = _BYTES_PER_HEADING * length_hint(page.headings)  # a pipeline may have put anything there
     return texts + headings + _STRUCTURED_GROWTH * len(repr(page.structured))
+
+
+def size_of_page(page: Page) -> int:
+    return size_of_content(page) + size_of_links(page.links) + sum(getsizeof(script.source) for script in page.scripts)
 
 
 class ResultBudget:

@@ -37,7 +37,7 @@ def _likeness(outcome: Outcome) -> object:
     """A quick stand-in for the commit's own comparison."""
     if outcome.status is Status.FETCHED:
         page = outcome.page
-        return (page.title, page.content[:30]) if page and page.readable else None
+        return (page.title[:200], page.content[:30]) if page and page.readable else None
     if outcome.status is Status.REDIRECTED:
         return (outcome.redirect_to or "").partition("?")[0]
     is_refusal = outcome.status is Status.GONE and (outcome.row.digest or outcome.http_status not in (200, 404, 410))

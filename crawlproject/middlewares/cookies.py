@@ -13,7 +13,7 @@ from scrapy.http import Response
 
 from crawlproject.config.cookie_file import read_cookie_file
 from crawlproject.crawldb.policies import Policies
-from crawlproject.fetch.component import Component
+from crawlproject.fetch.component import Component, runs_site_spider
 from crawlproject.fetch.cookies import CookieJars
 from crawlproject.fetch.responses import redirect_target
 from crawlproject.fetch.state import Purpose, RequestState, state_of
@@ -38,7 +38,7 @@ class CookiesMiddleware(Component):
             raise NotConfigured
         self._policies = policies
         self._jars = jars
-        self._is_site_spider = hasattr(crawler.spider, "equip")
+        self._is_site_spider = runs_site_spider(crawler)
         self._chains = RedirectChains()
         self._offered = OfferedCookies()
         self._from_file: dict[str, list[SavedCookie]] = {}  # by registered domain, until that is first requested

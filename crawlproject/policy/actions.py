@@ -7,12 +7,11 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from string import ascii_lowercase
 
 from crawlproject.model import Link, LinkMark, Rejection, Role, SkipReason, Status, UrlRow, Via
 from crawlproject.policy import link_words as words
 from crawlproject.policy.known_software import judge_known
-from crawlproject.policy.link_words import UrlParts, account_verb, joined, page_names, parts_of, words_in
+from crawlproject.policy.link_words import UrlParts, account_verb, joined, page_names, parts_of, plain_words, words_in
 
 WEAK_MARKS = (LinkMark.NOFOLLOW, LinkMark.ALTERNATE)  # a plain link to the same URL lifts these
 _CSRF_NAME = re.compile(r"csrf|xsrf|nonce|sectok|sesskey|form_?key|authenticity|antiforgery|verificationtoken", re.I)
@@ -27,7 +26,6 @@ _ACCOUNT_FOLDER = re.compile(
 _MANUALS = frozenset({"doc", "docs", "documentation", "manual", "reference", "help", "guide", "guides", "tutorial"})
 _BASKETS = frozenset({"cart", "basket", "bag", "wishlist"})
 _SUSPECT_WORDS = words.POSSIBLE_VERBS | words.ACCOUNT_VERBS | {"log", "sign", "password", "account"}
-_LETTERS = bytes(code if chr(code) in ascii_lowercase else ord(" ") for code in range(256))
 _NOFOLLOW = "its links have rel=nofollow"
 _SHOWN = 60
 
@@ -51,7 +49,7 @@ def judge_link(row: UrlRow, is_signed_in: bool = False) -> Rejection | None:
 
 def has_verb(url: str) -> bool:
     """A quick test, which most URLs fail."""
-    if url.islower() and _SUSPECT_WORDS.isdisjoint(url.encode(errors="replace").translate(_LETTERS).decode().split()):
+    if url.islower() and _SUSPECT_WORDS.isdisjoint(plain_words(url)):
         return False  # without a search in each segment
     return any(map(_has_verb, url.rsplit("/", 4)[1:]))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from string import ascii_lowercase
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
@@ -46,6 +47,7 @@ PAGING = _words(
 LANGUAGE = _words("lang language locale hl lng")
 RETURNS = _words("next back return returnto returnurl returnpath redirect redirectto redirecturl destination goto")
 
+_ONLY_LETTERS = bytes(code if chr(code) in ascii_lowercase else ord(" ") for code in range(256))
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _DIGIT = re.compile(r"\d").search
 _SCRIPTS = _words("php asp aspx ashx jsp do action cgi pl cfm")
@@ -86,6 +88,11 @@ def words_in(name: str) -> list[str]:
     """`addToCart`, `add-to-cart` and `ADD_TO_CART` give the same."""
     found = _WORD.findall(name[:_LONGEST_WORD])
     return found if name.islower() else list(map(str.lower, found))
+
+
+def plain_words(text: str) -> list[str]:
+    """The runs of small ASCII letters. This is several times as quick as a pattern."""
+    return text.encode("ascii", "replace").translate(_ONLY_LETTERS).decode().split()
 
 
 def joined(name: str) -> str:

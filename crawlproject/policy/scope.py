@@ -70,16 +70,15 @@ class Rules:
         if row.via is Via.SEED:
             return None
         url, loaded = row.url, row.role in _LOADED
-        # Most crawls have few of these rules, and this runs for every new URL.
         return (
             self.judge_site(url, loaded).rejection
-            or (row.role < _PAGE and self._use(row))
+            or self._use(row)
             or (not loaded and self._narrowing(url))
             or self._exclusion(url)
             or (self.filters and self._filtering(url))
             or self._kind(row)
-            or (row.mark and self._signing_out(row))
-            or ("?" in url and self._ignored_param(row))
+            or self._signing_out(row)
+            or self._ignored_param(row)
             or (not is_page and self.leaves_out_views(row) and judge_link(row, self.is_signed_in(url)))
             or self._depth(row)
             or self._form(row)
@@ -162,6 +161,8 @@ class Rules:
         return self.judge_port(url)
 
     def _use(self, row: UrlRow) -> Rejection | None:
+        if row.role >= _PAGE:  # as most are
+            return None
         if row.role is Role.TEMPLATE:
             return Rejection(SkipReason.TEMPLATE, "a script fills in part of it")
         if row.role is Role.WRITE:
@@ -188,7 +189,7 @@ class Rules:
 
     def _ignored_param(self, row: UrlRow) -> Rejection | None:
         """For a row that was made before the option was set."""
-        if (names := self.ignore_params.of(row.url)) and without_params(row.url, names) != row.url:
+        if "?" in row.url and (names := self.ignore_params.of(row.url)) and without_params(row.url, names) != row.url:
             return Rejection(SkipReason.VIEW, f"ignore_params = {' '.join(names)}")
         return None
 

@@ -8,7 +8,7 @@ from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.http import Response
 
 from crawlproject.config.table import Options
-from crawlproject.fetch.component import Component
+from crawlproject.fetch.component import Component, runs_site_spider
 from crawlproject.fetch.errors import Refused
 from crawlproject.fetch.state import Purpose, state_of
 from crawlproject.limits import MIB
@@ -29,7 +29,7 @@ class RenderMiddleware(Component):
     """Shares scripts and data between the browser's loads and the crawl's rows, and sends gates' cookies."""
 
     def __init__(self, crawler: Crawler, options: Options, renderer: Renderer) -> None:
-        if not hasattr(crawler.spider, "equip") or render_modes(options) == {"off"}:
+        if not runs_site_spider(crawler) or render_modes(options) == {"off"}:
             raise NotConfigured
         self._options = options
         self._cache = renderer.cache

@@ -18,6 +18,7 @@ from scrapy.http import Response
 from crawlproject.crawldb.policies import Policies
 from crawlproject.errors import CrawlError
 from crawlproject.extract.forwarding import forward_target
+from crawlproject.fetch.component import runs_site_spider
 from crawlproject.fetch.errors import FetchError, Postponed, TransientError
 from crawlproject.fetch.parsing import ResponseParser
 from crawlproject.fetch.state import Purpose, RequestState, capture_of
@@ -230,7 +231,7 @@ class Renderer:
     async def follow_gate(self, response: Response) -> Response:
         """For a hop in a chain of redirects: the redirect that it amounts to if it is a cookie gate, or else itself."""
         row = UrlRow(key_of(response.url), response.url)
-        is_site_spider = hasattr(self._crawler.spider, "equip")
+        is_site_spider = runs_site_spider(self._crawler)
         if not is_site_spider or response.status != 200 or self._options.render_mode(row.host) == "off":
             return response
         static = await self._parser.parse(row, capture := capture_of(response))

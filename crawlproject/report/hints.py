@@ -6,7 +6,7 @@ import re
 from shlex import quote
 
 from crawlproject.config.table import Options
-from crawlproject.model import HostRecord, LinkMark, Role, SkipReason, Status, UrlRow
+from crawlproject.model import SKIPPED_STATES, HostRecord, LinkMark, Role, SkipReason, Status, UrlRow
 from crawlproject.policy.actions import is_sign_out
 from crawlproject.policy.addresses import registered_domain
 from crawlproject.policy.urls import host_of, origin_of, path_of, without_params
@@ -53,7 +53,7 @@ def _for_skipped(row: UrlRow, options: Options, host: HostRecord) -> str | None:
         case SkipReason.TRAP:
             return f"--trap-exempt {quote(_pattern(row.url))} lets it in."
         case SkipReason.BUDGET:
-            wanted = host.spent + max(host.counts.get(f"skipped:{SkipReason.BUDGET}", 0), 1)
+            wanted = host.spent + max(host.counts.get(SKIPPED_STATES[SkipReason.BUDGET], 0), 1)
             return f"--max-per-host {wanted} makes room for it."
         case SkipReason.TEMPLATE:
             return "Fill in its holes, and give the result as a seed."

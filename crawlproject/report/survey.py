@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from crawlproject import limits
-from crawlproject.model import HostRecord, Role, SkipReason, Status, UrlRow, Via
+from crawlproject.model import SKIPPED_STATES, HostRecord, Role, SkipReason, Status, UrlRow, Via
 from crawlproject.outputs.listings.links import broken_link_records, is_broken
 from crawlproject.outputs.listings.records import is_crawled
 from crawlproject.policy.traps.detector import family_among
@@ -73,10 +73,10 @@ class Survey:
             self.suspects.add((host.suspect.at,), host)
         if is_crawled(host):
             self.hosts.add((host.health.requests, sum(host.counts.values())), host)
-        elif links := host.counts.get(f"skipped:{SkipReason.SCOPE}"):
+        elif links := host.counts.get(SKIPPED_STATES[SkipReason.SCOPE]):
             self.other_hosts.add((links,), host)
         for family in host.traps:
-            self.traps.add((host.counts.get(f"skipped:{SkipReason.TRAP}", 0),), family)
+            self.traps.add((host.counts.get(SKIPPED_STATES[SkipReason.TRAP], 0),), family)
 
     def _take_row(self, row: UrlRow) -> None:
         status, host, linked = row.status, row.host, len(row.inlinks or ())

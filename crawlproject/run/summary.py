@@ -10,7 +10,7 @@ from itertools import islice
 
 from crawlproject.errors import CrawlError
 from crawlproject.fetch.context import RunContext
-from crawlproject.model import SUCCESSFUL, Failure, SkipReason, Status, UrlRow
+from crawlproject.model import SKIPPED_STATES, SUCCESSFUL, Failure, SkipReason, Status, UrlRow
 from crawlproject.outputs.listings.records import count_errors
 from crawlproject.policy.symptoms import SOFT_404
 from crawlproject.policy.urls import key_of
@@ -123,7 +123,7 @@ def _why_idle(context: RunContext) -> str:
 
 
 def _left_out(counts: Mapping[str, int]) -> Iterator[str]:
-    kinds = [(counts[key], *LEFT_OUT[reason]) for reason in SkipReason if (key := f"skipped:{reason}") in counts]
+    kinds = [(counts[key], *LEFT_OUT[reason]) for reason in SkipReason if (key := SKIPPED_STATES[reason]) in counts]
     if kinds:
         yield "Left out:"
     for count, what, option in kinds:

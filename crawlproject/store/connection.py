@@ -45,7 +45,7 @@ class Store:
             self.managed = managed_mongod()
             self.managed.start()
             self.uri = self.managed.uri
-        self.client = _client(self.uri, is_managed=self.managed is not None)
+        self.client = _client(self.uri)
         try:
             hello = self.client.admin.command("hello")
         except PyMongoError as error:
@@ -90,13 +90,11 @@ class Store:
             self.managed.start()
 
 
-def _client(uri: str, is_managed: bool) -> MongoClient[Doc]:
+def _client(uri: str) -> MongoClient[Doc]:
     # A secondary may lag, and every lock, lease and queue here reads what was just written.
     options: dict[str, Any] = {"appname": "crawlproject", "read_preference": ReadPreference.PRIMARY}
     if "serverselectiontimeoutms" not in uri.lower():
         options["serverSelectionTimeoutMS"] = 5000
-    if is_managed:  # it has no elections to hear of, and a streaming monitor makes the exit wait longer
-        options["serverMonitoringMode"] = "poll"
     try:
         return MongoClient(uri, **options)
     except (PyMongoError, ValueError) as error:  # its message may quote the password

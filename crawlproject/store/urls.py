@@ -16,7 +16,7 @@ from pymongo.errors import BulkWriteError
 
 from crawlproject import limits
 from crawlproject.batching import batches
-from crawlproject.model import Change, Link, Rejection, Role, SkipReason, Status, UrlRow, Via
+from crawlproject.model import SKIPPED_STATES, Change, Link, Rejection, Role, SkipReason, Status, UrlRow, Via
 from crawlproject.store.connection import Doc
 
 _NAMES = [entry.name for entry in fields(UrlRow) if entry.name not in ("key", "status")]
@@ -25,7 +25,6 @@ _ALWAYS_STORED = ("due", "score")  # the queue's index sorts by them
 _DEFAULTS = [
     MISSING if entry.name in _ALWAYS_STORED else entry.default for entry in fields(UrlRow) if entry.name in _NAMES
 ]
-SKIPPED_STATES = {reason: f"skipped:{reason}" for reason in SkipReason}
 STATES = [status.value for status in Status if status is not Status.SKIPPED] + list(SKIPPED_STATES.values())
 _STATUSES = {state: Status(state.partition(":")[0]) for state in STATES}
 _REVISITED = [status.value for status in Status if status not in (Status.UNFETCHED, Status.SKIPPED)]

@@ -9,7 +9,7 @@ import pytest
 
 from crawlproject.fetch.results import ResultBudget
 from crawlproject.limits import MIB
-from fixtures.witness import Reply, page
+from fixtures.witness import Reply, page, text
 
 
 def peak_megabytes(job, seconds):
@@ -34,7 +34,7 @@ def test_pages_that_are_parsed_into_far_more_than_their_size_wait_their_turn(pro
     sites = [new_site() for _ in range(80)]
     for site in sites:
         site["/"] = Reply(HEAVY[kind])
-    assert peak_megabytes(product.start(*(site.url() for site in sites), depth=0), 12) < 550
+    assert peak_megabytes(product.start(*(site.url() for site in sites), depth=0), 12) < 450
     assert all(site.count("/") == 1 for site in sites)
 
 
@@ -56,6 +56,16 @@ def test_an_idle_connection_does_not_keep_its_last_page(product, new_site):
         site["/"] = page(body=f"<!--{'x' * 10_000_000}-->", pause=number / 10)
     assert peak_megabytes(product.start(*(site.url() for site in sites), depth=0), 120) < 400
     assert len(product.documents()) == len(sites)
+
+
+@pytest.mark.slow
+def test_requests_that_wait_for_another_try_do_not_keep_their_error_pages(product, new_site):
+    sites, error = [new_site() for _ in range(120)], Reply("x" * 1_000_000, status=500)
+    seeds = [site.url(f"/{n}") for site in sites for n in range(4)]
+    for site in sites:
+        site["/robots.txt"], site.fallback = text(""), error
+    assert peak_megabytes(product.start(*seeds, depth=0, concurrency=32, delay=0.5), 120) < 300
+    assert product.rows("status")[0]["counts"]["retry"] == len(seeds)
 
 
 def test_one_host_waits_for_its_own_results_and_three_stop_all():

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import starmap
-from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 
 from crawlproject.extract.html.outline import Outline
 from crawlproject.extract.html.text import BLOCKS, CELLS, MARGINS, tag_ids
+from crawlproject.policy.link_words import plain_words
 
 Array = NDArray[Any]
 
@@ -28,7 +28,6 @@ for _number, _characters in enumerate(_CLASSES, 1):
     _CLASS_OF[list(map(ord, _characters))] = _number
 _NO_PUNCTUATION = bytes.maketrans(b".,:;!?()\"'|/123456789", b"            000000000")
 _OPENING = 50  # characters of a passage whose words are read
-_ONLY_LETTERS = bytes(code if chr(code) in ascii_lowercase else ord(" ") for code in range(256))
 _BARE = {tag: (f"<{name}>",) for name in f"{BLOCKS} {CELLS} {MARGINS} pre select".split() for tag in tag_ids(name)}
 _H1, _HEADINGS = tag_ids("h1"), tag_ids("h1 h2 h3 h4 h5 h6")
 
@@ -107,7 +106,7 @@ def _names(
     given = f"{identifier[:40] if identifier else ''} {classes[:100] if classes else ''}"
     if not given.islower():
         given = " ".join(_NAME_PARTS(given)).lower()
-    words = dict.fromkeys(given.encode("ascii", "replace").translate(_ONLY_LETTERS).decode().split())
+    words = dict.fromkeys(plain_words(given))
     if role:
         words[f"role {role}"] = None
     if hidden:

@@ -150,11 +150,7 @@ class HtmlReader:
 
 def _anchor_of(nodes: list[LexborNode]) -> str:
     for node in nodes:
-        if len(label := node.text()) <= limits.ANCHOR_LENGTH and label.isprintable():  # as most are
-            label = " ".join(label.split()) if "  " in label else label.strip()
-        else:
-            label = text.one_line(label, limits.ANCHOR_LENGTH)
-        if label:
+        if label := text.one_line(node.text(), limits.ANCHOR_LENGTH):
             return label
     for node in nodes[0].traverse():
         about = node.attributes
