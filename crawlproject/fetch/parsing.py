@@ -16,7 +16,7 @@ from crawlproject.extract import jobs
 from crawlproject.extract.errors import ParseInterruptedError, UnreadableError
 from crawlproject.extract.gzip import GZIP_MAGIC
 from crawlproject.extract.parser import PARSE_SECONDS, Lane, Parser
-from crawlproject.extract.worker import Tier, shared_pool
+from crawlproject.extract.worker import QUICK_SECONDS, Tier, shared_pool
 from crawlproject.fetch.errors import FetchError, TransientError
 from crawlproject.fetch.results import ResultBudget, size_of_links, size_of_page
 from crawlproject.fetch.small_jobs import SmallJobs
@@ -32,6 +32,7 @@ T = TypeVar("T")
 _TINY_BYTES = 4 * KIB  # always: sending it would cost as much
 _SMALL_BYTES = 48 * KIB  # until a crawl has had `_FIRST_BYTES` of it, which is about as costly as starting a process
 _FIRST_BYTES = MIB
+_HEAD_START_BYTES = 800 * KIB  # a process starts when so much of that is left, to be ready in time
 
 # The most input that usually fits the memory of the two lower tiers. A syntax tree takes 50 times its source's room.
 _MARKUP_BYTES = (2 * MIB, 6 * MIB)
@@ -126,7 +127,10 @@ class ResponseParser:
             results.add(owner, host, size - _ORDINARY_BYTES)
 
     def _is_small(self, size: int) -> bool:
-        self._first_bytes = self._first_bytes - size if size <= _SMALL_BYTES else 0  # a process starts for it anyway
+        left = self._first_bytes - size if size <= _SMALL_BYTES else 0  # a process starts for it anyway
+        if self._first_bytes > _HEAD_START_BYTES >= left > 0:
+            shared_pool().submit(partial(jobs.run_each, ()), QUICK_SECONDS, Tier.QUICK)
+        self._first_bytes = left
         return (size <= _TINY_BYTES or self._first_bytes > 0) and self._may_start_small()
 
     async def _apart(
