@@ -13,7 +13,7 @@ from crawlproject.extract.html.outline import outline_of
 from crawlproject.extract.html.structured import Structured, read_microdata
 from crawlproject.extract.html.walk import survey
 from crawlproject.model import Selectors
-from crawlproject.policy.urls import resolve
+from crawlproject.policy.urls import resolve, without_fragment
 
 
 def parse(markup: str | bytes, scripting: bool = True) -> LexborHTMLParser:
@@ -71,7 +71,7 @@ class View:
 
     def base(self, outer: str) -> str:
         declared = next((about["href"] for tag, _, about in self.noted if tag == "base" and "href" in about), None)
-        return resolve(declared or "", outer) or outer
+        return (declared and resolve(declared, outer)) or without_fragment(outer)
 
     def fallback_markup(self, with_noscript: bool = True) -> str:
         """What a browser without frames or scripts would show."""
