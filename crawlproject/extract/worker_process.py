@@ -130,6 +130,9 @@ def serve(descriptor: int) -> None:
     _limit(resource.RLIMIT_CORE, 0)
     signal.signal(signal.SIGPROF, signal.SIG_DFL)  # a Python handler could not interrupt C code
     gc_tuning.collect_rarely()
+    if sys.platform == "linux":
+        with suppress(OSError):  # so that a new job does not push the event loop off its core
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     with suppress(EOFError, OSError), socket.socket(fileno=descriptor) as connection:
         while True:
             reply, is_sound = _carry_out(connection)
