@@ -277,7 +277,7 @@ def test_a_commit_is_freed_without_the_cycle_collector(crawl, monkeypatch):
         with worker.writer:
             worker.seed([url := "https://a.example/"])
             worker.run({url: Node(topic=1)})
-        assert not any(isinstance(each, UnitOfWork) for each in gc.get_objects())
+        assert UnitOfWork not in map(type, gc.get_objects())  # `isinstance` fails on a dead weak proxy
     finally:
         gc.enable()
 
