@@ -57,12 +57,17 @@ def test_large_bodies_that_waited_for_memory_arrive_whole(product, new_site):
     assert [site.count("/") for site in sites] == [1] * 8
 
 
+def hanging_sites(new_site, count):
+    sites = [new_site() for _ in range(count)]
+    for site in sites:
+        site.fallback = Reply(pause=30)
+    return sites
+
+
 @pytest.mark.slow
 def test_hosts_that_hang_get_few_tries_and_the_next_run_asks_again(product, new_site):
-    good, *bad = (new_site() for _ in range(9))
+    good, bad = new_site(), hanging_sites(new_site, 8)
     targets = good.tree(5)
-    for site in bad:
-        site.fallback = Reply(pause=30)
     said = product.crawl(good.url(), *(site.url() for site in bad), concurrency=4, timeout=1).err
     assert (good.missed(targets), {len(site.hits) for site in bad}) == ([], {2})
     assert "it does not answer" in said
@@ -82,9 +87,7 @@ def test_bad_hosts_get_an_eighth_of_the_connections_and_what_is_spare_of_half(ba
 
 @pytest.mark.slow
 def test_when_only_hanging_hosts_are_left_their_last_tries_run_side_by_side(product, new_site):
-    sites = [new_site() for _ in range(8)]
-    for site in sites:
-        site.fallback = Reply(pause=30)
+    sites = hanging_sites(new_site, 8)
     product.start(*(site.url() for site in sites), concurrency=8, timeout=3).wait()
     last_tries = [site.times("/robots.txt")[1] for site in sites]
     assert max(last_tries) - min(last_tries) < 3
@@ -92,10 +95,8 @@ def test_when_only_hanging_hosts_are_left_their_last_tries_run_side_by_side(prod
 
 @pytest.mark.slow
 def test_a_run_does_not_wait_to_try_every_hanging_host_again(product, new_site):
-    good, *bad = (new_site() for _ in range(61))
+    good, bad = new_site(), hanging_sites(new_site, 60)
     targets = good.tree(5)
-    for site in bad:
-        site.fallback = Reply(pause=30)
     product.crawl(good.url(), *(site.url() for site in bad), concurrency=10, timeout=1)
     tries = Counter(len(site.hits) for site in bad)
     assert (good.missed(targets), tries.keys()) == ([], {1, 2})
