@@ -5,6 +5,7 @@ MIB = 1024 * KIB
 
 URL_LENGTH = 8000  # RFC 9110 §4.1 asks that this much be supported
 HEADER_BYTES = 256 * KIB  # Chromium's limit
+HEADER_LINES = 1000  # different ones
 BYTES_PER_HEADER = 500  # in memory, for the budgets
 REDIRECT_HOPS = 20  # the Fetch standard's limit
 LINKS_PER_PAGE = 100_000

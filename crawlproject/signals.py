@@ -2,6 +2,8 @@
 
 #: Sent before each exchange with the store.
 committing = object()
+#: Sent when this process gives a host back, with `host`: its name.
+host_released = object()
 #: Sent once when the run starts to close, with `finished`: false if it was interrupted or has failed.
 closing = object()
 #: Sent when all that this process fetched is in the store. Its handlers may be coroutines.

@@ -57,10 +57,12 @@ class Nginx:
         odd = "".join(
             f"server {{ {listen(each)} location / {{ {rule} }} }}" for rule, each in (odd_hosts or {}).items()
         )
+        # Each address takes one too. When nginx runs short it closes idle connections, which costs new handshakes.
+        connections = 4096 + len(addresses) + sum(map(len, (odd_hosts or {}).values()))
         Path(self._folder.name, "nginx.conf").write_text(f"""
             {f"load_module {_ECHO_MODULE};" if pause else ""}
-            daemon off; master_process off; pid nginx.pid; error_log stderr crit; worker_rlimit_nofile 8192;
-            events {{ worker_connections 4096; }}
+            daemon off; master_process off; pid nginx.pid; error_log stderr crit;
+            worker_rlimit_nofile {2 * connections}; events {{ worker_connections {connections}; }}
             http {{
                 types {{ text/html html; text/css css; text/javascript js; image/svg+xml svg; image/png png; }}
                 log_format hits '$msec $request_time $host $request_uri $status';

@@ -46,6 +46,7 @@ class _Job:
     tier: Tier
     host: str
     may_start: Callable[[], bool] | None
+    may_move_up: bool
     future: Future[Any] = field(default_factory=Future)
     interruptions: int = 0
     is_long: bool = False  # it has been running for much longer than a page takes
@@ -132,13 +133,14 @@ class WorkerPool:
         host: str = "",
         first: bool = False,
         may_start: Callable[[], bool] | None = None,
+        may_move_up: bool = True,
     ) -> Future[T]:
         """`function` must be picklable, and `seconds` is its allowance of CPU time. `first`: before the host's others.
 
-        `may_start` is asked on any thread. Call `wake` when its answer may have changed. A job with no more than
-        QUICK_SECONDS stays in its tier. The future raises UnreadableError or ParseInterruptedError.
+        `may_start` is asked on any thread. Call `wake` when its answer may have changed. Without `may_move_up` a job
+        that passes its tier's limits fails. The future raises UnreadableError or ParseInterruptedError.
         """
-        job = _Job(function, seconds, tier, host, may_start)
+        job = _Job(function, seconds, tier, host, may_start, may_move_up)
         job.future.set_running_or_notify_cancel()  # from here on it cannot be cancelled
         with self._lock:
             self._enqueue(job, first)
@@ -213,8 +215,8 @@ def _prepare_retry(job: _Job, error: Exception) -> bool:
     if isinstance(error, ParseInterruptedError):
         job.interruptions += 1
         return job.interruptions < _TRIES
-    reason = error.reason if isinstance(error, UnreadableError) and job.seconds > QUICK_SECONDS else None
-    if reason == "too_slow" and job.tier is Tier.QUICK:
+    reason = error.reason if isinstance(error, UnreadableError) and job.may_move_up else None
+    if reason == "too_slow" and job.tier is Tier.QUICK and job.seconds > QUICK_SECONDS:
         job.tier = Tier.SLOW
     elif reason == "unreadable" and job.tier is not Tier.LARGE:  # C libraries report a lack of memory in many ways
         job.tier = Tier.LARGE

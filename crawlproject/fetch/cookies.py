@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import time
 from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from operator import attrgetter
 
 from cachetools import LRUCache
 
+from crawlproject.limits import MIB
 from crawlproject.policy.addresses import registered_domain
 from crawlproject.policy.cookie_gates import SetCookie
 from crawlproject.policy.cookies import Jar, SavedCookie
 from crawlproject.policy.urls import hostname_of
 
-_DOMAINS_KEPT = 20_000
+_KEPT_BYTES = 48 * MIB  # 20,000 domains with five cookies each
 
 
 class CookieJars:
@@ -23,7 +27,7 @@ class CookieJars:
 
     def __init__(self) -> None:
         self.changes = 0
-        self._jars: LRUCache[tuple[Hashable, str], Jar] = LRUCache(_DOMAINS_KEPT)
+        self._jars: LRUCache[tuple[Hashable, str], Jar] = LRUCache(_KEPT_BYTES, lambda jar: min(jar.size, _KEPT_BYTES))
 
     def __bool__(self) -> bool:
         return bool(self._jars)
@@ -32,13 +36,16 @@ class CookieJars:
         self._jars.clear()
 
     def take(self, cookies: Iterable[SetCookie], name: Hashable = None) -> None:
-        for header, url in cookies:
-            self._jar(name, hostname_of(url)).take(header, url, time.time())
-            self.changes += 1
+        for url, alike in groupby(cookies, attrgetter("url")):
+            with self._changing(name, hostname_of(url)) as jar:
+                for header, _ in alike:
+                    jar.take(header, url, time.time())
+                    self.changes += 1
 
     def put(self, cookies: Iterable[SavedCookie], name: Hashable = None) -> None:
         for cookie in cookies:
-            self._jar(name, cookie.domain.removeprefix(".")).put(cookie)
+            with self._changing(name, cookie.domain.removeprefix(".")) as jar:
+                jar.put(cookie)
 
     def header(self, url: str, name: Hashable = None) -> bytes | None:
         """None if the URL's domain has never had a cookie."""
@@ -49,7 +56,9 @@ class CookieJars:
         """Each jar's name, domain and cookies."""
         return ((name, domain, jar.saved()) for (name, domain), jar in list(self._jars.items()))
 
-    def _jar(self, name: Hashable, host: str) -> Jar:
-        if (jar := self._jars.get(key := (name, registered_domain(host)))) is None:
-            jar = self._jars[key] = Jar(key[1])
-        return jar
+    @contextmanager
+    def _changing(self, name: Hashable, host: str) -> Iterator[Jar]:
+        """The cache weighs a jar only when it is put in."""
+        key = name, registered_domain(host)
+        yield (jar := self._jars.get(key) or Jar(key[1]))
+        self._jars[key] = jar

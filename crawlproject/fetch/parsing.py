@@ -18,7 +18,7 @@ from crawlproject.extract.gzip import GZIP_MAGIC
 from crawlproject.extract.parser import PARSE_SECONDS, Lane, Parser
 from crawlproject.extract.worker import QUICK_SECONDS, Tier, shared_pool
 from crawlproject.fetch.errors import FetchError, TransientError
-from crawlproject.fetch.results import ResultBudget, size_of_links, size_of_page
+from crawlproject.fetch.results import ResultBudgets, size_of_links, size_of_page
 from crawlproject.fetch.small_jobs import SmallJobs
 from crawlproject.limits import KIB, MIB
 from crawlproject.model import Capture, Link, Page, Script, UrlRow
@@ -40,45 +40,47 @@ _SCRIPT_BYTES = (600 * KIB, 2 * MIB)
 _SCRIPT_WEIGHT = 4  # a script takes this many times as long as markup of its size
 _PIECE_BYTES = (5 * MIB, MIB // 2)  # of a script, to be read at once: first, and then if that needed too much memory
 
-_ORDINARY_BYTES = 128 * KIB  # a result may pass its input by this much, and is still covered by the budget for bodies
-
 
 class ResponseParser:
     """Its methods raise FetchError for input that cannot be read, and TransientError if that is not its fault.
 
-    A call with an `owner` waits while results take too much memory. Its own result counts until `release`.
+    A call with an `owner` waits while results take too much memory. Its own result counts until that is released.
     """
 
-    def __init__(self, parser: Parser, is_store_behind: Callable[[], bool]) -> None:
+    def __init__(self, parser: Parser, results: ResultBudgets, small_jobs: SmallJobs) -> None:
+        self.results = results
         self._parser = parser
         self._portable = replace(parser, fields=dict(parser.fields), others={})
         self._first_bytes = _FIRST_BYTES
-        self._results = ResultBudget(is_store_behind)
-        self._small_results = ResultBudget(is_store_behind)  # so that small pages never wait behind large ones
-        self._may_start_small = partial(self._small_results.may_start, None, "")
-        self._small_jobs = SmallJobs(self._may_start_small)
-
-    @property
-    def backlog(self) -> int:
-        return self._small_jobs.backlog
+        self._small_jobs = small_jobs
 
     async def parse(self, row: UrlRow, capture: Capture, dom: str | None = None, owner: object = None) -> Page:
         with _as_fetch_errors(row.url):
-            lane, size = self._parser.lane(capture, dom), len(dom or capture.body)
-            if lane is Lane.OWN:
-                return await self._in_own_thread(partial(self._parser.parse, row, capture, dom))
-            is_light = lane is None and size <= _SMALL_BYTES
-            if lane is None and self._is_small(size):
-                page = self._parser.parse(row, capture, dom)
-            else:
-                brief = UrlRow(row.key, row.url, role=row.role, base=row.base, referrer=row.referrer)
-                tier = max(_tier(size, _MARKUP_BYTES), Tier.SLOW if lane is Lane.PDF else Tier.QUICK)
-                work = partial(jobs.parse_page, self._portable, brief, capture, dom)
-                batched = await self._small_jobs.run(work, row.host) if is_light and owner is not None else None
-                page, links = batched or await self._apart(work, row.url, owner, size, tier, self._parser.seconds)
-                page.links, page.dom, is_light = jobs.unpack(links), dom, batched is not None
-            self._count(owner, row.url, size_of_page(page) - size, is_light)
-            return page
+            page, is_small = await self._parse(row, capture, dom, owner)
+            if owner is None:
+                return page
+            growth = size_of_page(page) - len(dom or capture.body)
+        if is_small:
+            self.results.add_small(owner, growth)
+        else:
+            self.results.add(owner, row.host, growth)
+        return page
+
+    async def _parse(self, row: UrlRow, capture: Capture, dom: str | None, owner: object) -> tuple[Page, bool]:
+        """Also whether it was parsed among the small ones."""
+        lane, size = self._parser.lane(capture, dom), len(dom or capture.body)
+        if lane is Lane.OWN:
+            return await self._in_own_thread(partial(self._parser.parse, row, capture, dom)), False
+        if lane is None and self._is_small(size):
+            return self._parser.parse(row, capture, dom), True
+        brief = UrlRow(row.key, row.url, role=row.role, base=row.base, referrer=row.referrer)
+        tier = max(_tier(size, _MARKUP_BYTES), Tier.SLOW if lane is Lane.PDF else Tier.QUICK)
+        work = partial(jobs.parse_page, self._portable, brief, capture, dom)
+        may_batch = lane is None and size <= _SMALL_BYTES and owner is not None
+        batched = await self._small_jobs.run(work, row.host) if may_batch else None
+        page, links = batched or await self._apart(work, row.url, owner, size, tier, self._parser.seconds)
+        page.links, page.dom = jobs.unpack(links), dom
+        return page, batched is not None
 
     async def parse_sitemap(self, url: str, body: bytes, part_links: int, owner: object) -> jobs.PackedSitemap:
         with _as_fetch_errors(url):
@@ -88,14 +90,15 @@ class ResponseParser:
             else:
                 size = 20 * len(body) if is_zipped else len(body)
                 sitemap = await self._apart(work, url, owner, size, _tier(size, _MARKUP_BYTES), 3 * PARSE_SECONDS)
-            self._count(owner, url, sum(map(len, sitemap.parts)) + sum(map(getsizeof, sitemap.sitemaps)))
-            return sitemap
+        self.results.add(owner, host_of(url), sum(map(len, sitemap.parts)) + sum(map(getsizeof, sitemap.sitemaps)))
+        return sitemap
 
     async def find_literals(self, url: str, scripts: Sequence[Script], owner: object) -> list[Link]:
         """The links that the scripts of the page at `url` name."""
         with _as_fetch_errors(url):
             links = jobs.unpack(await self._packed_literals(url, scripts, owner))
-        self._count(owner, url, size_of_links(links))
+        if owner is not None:
+            self.results.add(owner, host_of(url), size_of_links(links))
         return links
 
     async def _packed_literals(self, url: str, scripts: Sequence[Script], owner: object) -> bytes:
@@ -113,32 +116,19 @@ class ResponseParser:
                 raise
         return await run(then)
 
-    def release(self, owner: object) -> None:
-        if self._results.release(owner) | self._small_results.release(owner):
-            self.wake()
-
-    def wake(self) -> None:
-        """Call it when the store may have caught up."""
-        shared_pool().wake()
-
-    def _count(self, owner: object, url: str, size: int, is_small: bool = False) -> None:
-        if owner is not None and size > _ORDINARY_BYTES:
-            results, host = (self._small_results, "") if is_small else (self._results, host_of(url))
-            results.add(owner, host, size - _ORDINARY_BYTES)
-
     def _is_small(self, size: int) -> bool:
         left = self._first_bytes - size if size <= _SMALL_BYTES else 0  # a process starts for it anyway
         if self._first_bytes > _HEAD_START_BYTES >= left > 0:
             shared_pool().submit(partial(jobs.run_each, ()), QUICK_SECONDS, Tier.QUICK)
         self._first_bytes = left
-        return (size <= _TINY_BYTES or self._first_bytes > 0) and self._may_start_small()
+        return (size <= _TINY_BYTES or self._first_bytes > 0) and self.results.may_start_small()
 
     async def _apart(
         self, work: Callable[[], T], url: str, owner: object, size: int, tier: Tier, seconds: float = PARSE_SECONDS,
         first: bool = False,
     ) -> T:  # fmt: skip
         host, allowance = host_of(url), seconds * (1 + size / MIB / 10)
-        may_start = None if owner is None else partial(self._results.may_start, owner, host)
+        may_start = None if owner is None else partial(self.results.may_start, owner, host)
         return await asyncio.wrap_future(shared_pool().submit(work, allowance, tier, host, first, may_start))
 
     @cached_property

@@ -7,13 +7,15 @@ from collections.abc import Callable, Sequence
 from operator import attrgetter, length_hint
 from sys import getsizeof
 
-from crawlproject.limits import MIB
+from crawlproject.extract.worker import shared_pool
+from crawlproject.limits import KIB, MIB
 from crawlproject.model import Link, Page
 
 BYTES_PER_LINK = 500  # besides its URL, and with its share of the rows that a commit builds
 _BYTES_PER_HEADING = 300
 _STRUCTURED_GROWTH = 16  # from its text, if that is all empty objects
 _HOST_BYTES, _TOTAL_BYTES = 16 * MIB, 48 * MIB
+_ORDINARY_BYTES = 128 * KIB  # a result may pass its input by this much, and is still covered by the budget for bodies
 
 _url_of = attrgetter("url")
 
@@ -71,3 +73,31 @@ class ResultBudget:
             del self._by_host[host]
         self._total = sum(min(size, _HOST_BYTES) for size in self._by_host.values())
         self._oldest = next(iter(self._held), None)
+
+
+class ResultBudgets:
+    """Small pages have a budget of their own, so that they never wait behind large ones."""
+
+    def __init__(self, is_store_behind: Callable[[], bool]) -> None:
+        self._large, self._small = ResultBudget(is_store_behind), ResultBudget(is_store_behind)
+
+    def may_start(self, owner: object, host: str) -> bool:
+        return self._large.may_start(owner, host)
+
+    def may_start_small(self) -> bool:
+        return self._small.may_start(None, "")
+
+    def add(self, owner: object, host: str, growth: int) -> None:
+        """`growth` is by how much the result passes its input. It counts until `release`."""
+        self._large.add(owner, host, growth - _ORDINARY_BYTES)
+
+    def add_small(self, owner: object, growth: int) -> None:
+        self._small.add(owner, "", growth - _ORDINARY_BYTES)
+
+    def release(self, owner: object) -> None:
+        if self._large.release(owner) | self._small.release(owner):
+            self.wake()
+
+    def wake(self) -> None:
+        """Call it when the store may have caught up."""
+        shared_pool().wake()

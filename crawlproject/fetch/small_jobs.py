@@ -73,8 +73,8 @@ class SmallJobs:
         self._batches += 1
         self._sent += len(batch)
         work = partial(jobs.run_each, [job.work for job in batch])
-        sent = asyncio.wrap_future(shared_pool().submit(work, QUICK_SECONDS, Tier.QUICK, may_start=self._may_start))
-        sent.add_done_callback(partial(self._deliver, batch))
+        sent = shared_pool().submit(work, QUICK_SECONDS, Tier.QUICK, may_start=self._may_start, may_move_up=False)
+        asyncio.wrap_future(sent).add_done_callback(partial(self._deliver, batch))
 
     def _deliver(self, batch: list[_Job], sent: asyncio.Future[list[Any]]) -> None:
         self._batches -= 1

@@ -14,6 +14,8 @@ from crawlproject.fetch.budgets import ByteBudget, ConnectionBudget
 from crawlproject.fetch.context import RunContext
 from crawlproject.fetch.cookies import CookieJars
 from crawlproject.fetch.parsing import ResponseParser
+from crawlproject.fetch.results import ResultBudgets
+from crawlproject.fetch.small_jobs import SmallJobs
 from crawlproject.fetch.status import RunStatus
 from crawlproject.frontier.budget import PageBudget
 from crawlproject.frontier.buffer import WriteBuffer
@@ -36,26 +38,45 @@ class Frontier:
         download: Callable[[Request], Awaitable[Response]],
         wake_engine: Callable[[], None],
         open_files: int = sys.maxsize,
+        on_release: Callable[[str], object] = lambda _: None,
     ) -> None:
         due, budget = asyncio.Event(), PageBudget(context.options.max_pages)
         self.cookies = CookieJars()
         self.buffer = buffer = WriteBuffer(due.set, on_written=self._note_written)
         self.memory: ByteBudget = ByteBudget(lambda: buffer.size)
-        new_parser = partial(ResponseParser, context.policies.parser, lambda: buffer.is_full and status.error is None)
-        self.parser = parser = new_parser()
+        is_store_behind = partial(_is_store_behind, buffer, status)
+        self.results = results = ResultBudgets(is_store_behind)
+        small_jobs = SmallJobs(results.may_start_small)
+        self.parser = ResponseParser(context.policies.parser, results, small_jobs)
+        sitemap_parser = ResponseParser(context.policies.parser, ResultBudgets(is_store_behind), small_jobs)
         self.connections = ConnectionBudget(lambda: context.options.concurrency, open_files)
-        self.hosts = hosts = HostPool(context, status, wake_engine, due.set)
+        self.hosts = hosts = HostPool(context, status, wake_engine, due.set, on_release)
         self.politeness = politeness = Politeness(hosts, status, self.connections)
         self.fetcher = fetcher = Fetcher(download, hosts, politeness, status, self.memory)
         self.robots = robots = RobotsReader(context, status, hosts, fetcher)
-        self.tracker = tracker = RequestTracker(context, hosts, politeness, budget, buffer, self.memory, parser)
+        self.tracker = tracker = RequestTracker(context, hosts, politeness, budget, buffer, self.memory, results)
         self.listings = ListingQueue(buffer, status, due.set)
-        sitemaps = SitemapReader(context.policies, status, fetcher, buffer, self.listings, new_parser())
+        sitemaps = SitemapReader(context.policies, status, fetcher, buffer, self.listings, sitemap_parser)
         self.selector = RequestSelector(
-            context, status, hosts, politeness, tracker, budget, buffer, self.memory, parser, robots, sitemaps, due.set
+            context,
+            status,
+            hosts,
+            politeness,
+            tracker,
+            budget,
+            buffer,
+            self.memory,
+            small_jobs,
+            robots,
+            sitemaps,
+            due.set,
         )
         self.sync = StoreSync(context, status, hosts, politeness, tracker, fetcher, budget, buffer, due, wake_engine)
 
     def _note_written(self) -> None:
         self.memory.grant()
-        self.parser.wake()
+        self.results.wake()
+
+
+def _is_store_behind(buffer: WriteBuffer, status: RunStatus) -> bool:
+    return buffer.is_full and status.error is None

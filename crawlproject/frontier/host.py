@@ -47,7 +47,7 @@ class Host:
         self.is_leaving = False  # it takes no more rows from its queue, and is released once quiet
         self.claimed_at = self.saved_at = monotonic()
         self.borrowed_at = -1e12  # when a request from outside its queue last came for it
-        self._record = record
+        self._record = replace(record, robots=[], maps_waiting=[])  # its parts hold those
         self.gate.set_crawl_delay(self.robots.crawl_delay)
 
     def learn_robots(self, file: RobotsFile) -> None:
@@ -94,7 +94,7 @@ class Host:
         """Its record, for the store's thread, and whether the robots.txt files in it are new."""
         health, ready = self.health.snapshot()
         record = replace(self._record, health=health, ready=ready, paused=self.gate.why_closed())
-        record.robots, new_robots = self.robots.snapshot()
+        record.robots = self.robots.take_news()
         record.maps_read, record.maps_waiting = self.sitemaps.snapshot()
         self.saved_at = monotonic()
-        return record, new_robots
+        return record, bool(record.robots)

@@ -20,8 +20,14 @@ _QUEUED_ROWS = 16_000  # in all the queues together
 
 class HostPool:
     def __init__(
-        self, context: RunContext, status: RunStatus, wake_engine: Callable[[], None], request_sync: Callable[[], None]
+        self,
+        context: RunContext,
+        status: RunStatus,
+        wake_engine: Callable[[], None],
+        request_sync: Callable[[], None],
+        on_release: Callable[[str], object],
     ) -> None:
+        self._on_release = on_release
         self._context = context
         self._status = status
         self._wake_engine = wake_engine
@@ -57,6 +63,7 @@ class HostPool:
     def release(self, host: Host) -> None:
         del self._hosts[host.name]
         host.gate.turn_away(f"{host.name} has changed hands")
+        self._on_release(host.name)
 
     def queue_target(self, host: Host) -> int:
         """How many rows to keep in the host's queue: enough to keep it busy, and few enough that scores count."""

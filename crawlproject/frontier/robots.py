@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Awaitable, Iterable
+from dataclasses import replace
 
 from crawlproject.fetch.context import RunContext
 from crawlproject.fetch.errors import FetchError, Refused
@@ -15,10 +17,14 @@ _ORIGINS_KEPT = 8  # each file may be 512 KiB, and they share a record
 class RobotsCache:
     def __init__(self, context: RunContext, files: Iterable[RobotsFile]) -> None:
         self._context = context
-        self._files = {file.origin: (file, Robots(file.body, context.options.agent)) for file in files}
+        self._files = {file.origin: self._read(file) for file in files}
         self._errors: dict[str, FetchError | Refused] = {}
         self._reading: dict[str, Awaitable[None]] = {}
         self._has_news = False
+
+    def _read(self, file: RobotsFile) -> tuple[RobotsFile, Robots]:
+        """The body is needed only to be stored again, so it is kept compressed."""
+        return replace(file, body=zlib.compress(file.body, 1)), Robots(file.body, self._context.options.agent)
 
     def rules(self, origin: str) -> Robots | None:
         """None if it is yet to be read, or has expired."""
@@ -42,7 +48,7 @@ class RobotsCache:
     def learn(self, file: RobotsFile) -> bool:
         """True if the origin is new."""
         is_new = self._files.pop(file.origin, None) is None
-        self._files[file.origin] = (file, Robots(file.body, self._context.options.agent))
+        self._files[file.origin] = self._read(file)
         self._has_news = True
         return is_new
 
@@ -65,7 +71,8 @@ class RobotsCache:
     def note_read(self, origin: str) -> None:
         del self._reading[origin]
 
-    def snapshot(self) -> tuple[list[RobotsFile], bool]:
-        """The files, and whether they have changed since the last snapshot."""
-        news, self._has_news = self._has_news, False
-        return [file for file, _ in self._files.values()][-_ORIGINS_KEPT:], news
+    def take_news(self) -> list[RobotsFile]:
+        """All the files if any has changed since the last call, and otherwise none."""
+        files = list(self._files.values())[-_ORIGINS_KEPT:] if self._has_news else []
+        self._has_news = False
+        return [replace(file, body=zlib.decompress(file.body)) for file, _ in files]

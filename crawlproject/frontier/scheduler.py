@@ -147,7 +147,7 @@ class Scheduler(Component, BaseScheduler):
             if not isinstance(error, CrawlError):
                 logger.exception("The crawl database could not be updated")
             self._status.fail(error)
-            self._frontier.parser.wake()  # pages may be waiting for a store that will never catch up
+            self._frontier.results.wake()  # pages may be waiting for a store that will never catch up
             engine.wake(self._crawler)
 
     async def _watch_for_closing(self) -> None:

@@ -12,7 +12,7 @@ from scrapy import Request
 from crawlproject.fetch.budgets import ByteBudget
 from crawlproject.fetch.context import RunContext
 from crawlproject.fetch.errors import FetchError
-from crawlproject.fetch.parsing import ResponseParser
+from crawlproject.fetch.small_jobs import SmallJobs
 from crawlproject.fetch.state import RequestState
 from crawlproject.fetch.status import RunStatus
 from crawlproject.frontier.budget import PageBudget
@@ -41,7 +41,7 @@ class RequestSelector:
     _budget: PageBudget
     _buffer: WriteBuffer
     _memory: ByteBudget
-    _parser: ResponseParser
+    _small_jobs: SmallJobs
     _robots: RobotsReader
     _sitemaps: SitemapReader
     _request_sync: Callable[[], None]
@@ -66,7 +66,7 @@ class RequestSelector:
 
     @property
     def _most_waiting(self) -> int:
-        return _PARSING_PER_HOST + self._parser.backlog
+        return _PARSING_PER_HOST + self._small_jobs.backlog
 
     def _has_room(self) -> bool:
         is_busy = self._tracker.active >= 2 * self._context.options.concurrency + self._most_waiting

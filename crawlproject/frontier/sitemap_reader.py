@@ -70,7 +70,7 @@ class SitemapReader:
         except FetchError as error:
             host.sitemaps.warn(f"The sitemap {url[:300]} was not read: {error}.")
         finally:
-            self._parser.release(host)
+            self._parser.results.release(host)
             host.sitemaps.end(again)
 
     async def _take(self, host: Host, response: Response, depth: int) -> None:

@@ -11,7 +11,7 @@ from crawlproject import limits
 from crawlproject.fetch.budgets import ByteBudget
 from crawlproject.fetch.context import RunContext
 from crawlproject.fetch.errors import FetchError, Postponed
-from crawlproject.fetch.parsing import ResponseParser
+from crawlproject.fetch.results import ResultBudgets
 from crawlproject.fetch.state import META_KEY, Purpose, RequestState, Stage
 from crawlproject.frontier.budget import PageBudget
 from crawlproject.frontier.buffer import WriteBuffer
@@ -35,7 +35,7 @@ class RequestTracker:
         budget: PageBudget,
         buffer: WriteBuffer,
         memory: ByteBudget,
-        parser: ResponseParser,
+        results: ResultBudgets,
     ) -> None:
         self._context = context
         self._hosts = hosts
@@ -43,7 +43,7 @@ class RequestTracker:
         self._budget = budget
         self._buffer = buffer
         self._memory = memory
-        self._parser = parser
+        self._results = results
         self._unfinished: dict[RequestState, Host] = {}
         self._active: set[RequestState] = set()
         self._downloading: dict[Request, RequestState] = {}
@@ -117,7 +117,7 @@ class RequestTracker:
             host.brake.observe(outcome)
             requested = outcome.requested
         self._memory.release(state)  # only now, when the buffer counts its body
-        self._parser.release(state)
+        self._results.release(state)
         if not requested:
             self._budget.refund()
 

@@ -39,6 +39,7 @@ from crawlproject.http.signals import DownloadSignals
 from crawlproject.http.tls import TlsSettings
 from crawlproject.model import Rejection, SkipReason
 from crawlproject.policy.addresses import registered_domain
+from crawlproject.signals import host_released
 
 logger = logging.getLogger(__name__)
 
@@ -57,6 +58,7 @@ class HttpHandler(Component, BaseDownloadHandler):
         self._settings = DownloadSettings.read(crawler.settings, options)
         self._connector = Connector(Handshakes(options.ca_file, TlsSettings.read(crawler.settings)), options.user_agent)
         self._pool = Pool(min(HOSTS_PER_CONNECTION * options.concurrency, connections.most_idle))  # one for each host
+        crawler.signals.connect(self._pool.note_released, host_released)
         self._proxies = Proxies(options.proxy)
         self._resolver = Resolver()
         self._issuers = IssuerDownloader(policies, self._open)
@@ -155,7 +157,7 @@ class HttpHandler(Component, BaseDownloadHandler):
                 self._warn_of_data_loss(state, url)
                 raise
             body, flags = limit.partial_body(head, reader), ["dataloss"]
-        self._memory.hold(state, len(body) + limits.BYTES_PER_HEADER * len(head.headers))
+        self._memory.hold(state, len(body) + limits.BYTES_PER_HEADER * sum(map(len, head.headers.values())))
         if settings.decompress:
             head.headers.pop(b"Content-Encoding", None)
         response = build_response(request, connection, head, body, flags)

@@ -178,8 +178,17 @@ def _parse_head(raw: bytes) -> Head:
     lines = raw[status.start(2) if status[2] else status.end() - 1 :].replace(b"\r\n", b"\n")
     if b"\n " in lines or b"\n\t" in lines:
         lines = _FOLD.sub(b" ", lines)
-    for line in lines.translate(_SPACES).split(b"\n")[1:]:
+    for line in _within_limit(lines.translate(_SPACES).split(b"\n")[1:]):
         name, colon, value = line.partition(b":")
         if colon and name:
             headers.setdefault(name.strip().title(), []).append(value.strip())
     return Head(status[1] or b"1.0", int(status[2] or 200), headers)
+
+
+def _within_limit(lines: list[bytes]) -> list[bytes]:
+    """Each takes far more memory than its bytes. Some sites set one cookie thousands of times, so repeats are free."""
+    if len(lines) > limits.HEADER_LINES:
+        lines = list(dict.fromkeys(reversed(lines)))[::-1]
+    if len(lines) > limits.HEADER_LINES:
+        raise Cancelled("too_large", f"it has more than {limits.HEADER_LINES:,} different headers")
+    return lines

@@ -19,6 +19,7 @@ _MAX_AGE = re.compile(r"-?[0-9]+").fullmatch
 _SESSION_NAME = re.compile(r"sess|sid|token|auth|csrf|xsrf|jwt|ticket|log(?:ged_?)?in", re.I).search
 _SESSION_LENGTH = 16
 _HEADER_BYTES = 8000  # what common servers accept in one header
+_OVERHEAD = 400  # bytes, for a jar or a cookie
 
 
 class SavedCookie(NamedTuple):
@@ -58,6 +59,13 @@ class Jar:
     def __init__(self, domain: str) -> None:
         self._domain = domain
         self._cookies: dict[_Key, _Cookie] = {}  # the one that was set last comes last
+
+    @property
+    def size(self) -> int:
+        """Roughly, in memory."""
+        return _OVERHEAD + sum(
+            _OVERHEAD + len(cookie.pair) + len(key.name + key.path) for key, cookie in self._cookies.items()
+        )
 
     def take(self, header: str, url: str, now: float) -> None:
         """§5.2 and §5.3, for one Set-Cookie header."""

@@ -8,13 +8,15 @@ from __future__ import annotations
 
 import codecs
 import re
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from itertools import compress, islice
+from itertools import compress
+from threading import Lock
 from typing import NamedTuple
 from urllib.parse import quote, quote_from_bytes, unquote
 
+from cachetools import LRUCache, cached
 from protego import Protego
 
 from crawlproject import limits
@@ -33,6 +35,8 @@ _BROWSERS = {"mozilla", "applewebkit", "chrome", "safari", "gecko", "firefox", "
 _PRINTABLE = bytes(range(0x21, 0x7F))
 _NOT_LITERAL = re.compile(rb"%[0-9a-fA-F]{0,2}|[*$]|[^!-~]")  # wildcards, and what a URL may spell another way
 _FEW_RULES = 50
+_RULES_KEPT = 50_000  # in Protego's form, for all hosts together
+_RULES_PER_SET = 5  # that a parser takes the room of
 
 
 class _Rule(NamedTuple):
@@ -43,22 +47,25 @@ class _Rule(NamedTuple):
 
 
 class PathRules:
-    """Protego takes 700 bytes for a rule, and a file may have 20,000. So it is given only those that may match."""
+    """Protego takes 700 bytes for a rule, and a file may have 20,000. So it is given only those that may match.
+
+    They are kept compressed, since a worker holds a thousand hosts.
+    """
 
     def __init__(self, rules: list[tuple[bool, bytes]]) -> None:
-        self._rules = rules
-        self._literals = [max(_NOT_LITERAL.split(_path_of(written)), key=len).decode() for _, written in rules]
+        literals = (max(_NOT_LITERAL.split(_path_of(written)), key=len) for _, written in rules)
+        self._literals = zlib.compress(b" ".join(literals), 1)
+        self._lines = zlib.compress(b"\n".join(b"%d%b" % rule for rule in rules), 1)
 
     def pattern_against(self, url: str) -> bytes | None:
         spellings = f"{(target := target_of(url))} {unquote(target)}"
-        possible = compress(self._rules, map(spellings.__contains__, self._literals))
-        if not (few := tuple(islice(possible, _FEW_RULES + 1))):
+        may_match = list(map(spellings.__contains__, zlib.decompress(self._literals).decode().split(" ")))
+        if not (count := may_match.count(True)):
             return None
-        return (_ranked(few) if len(few) <= _FEW_RULES else self._all).pattern_against(url)
-
-    @cached_property
-    def _all(self) -> RankedRules:
-        return RankedRules(self._rules)
+        lines = zlib.decompress(self._lines)
+        if count <= _FEW_RULES:
+            lines = b"\n".join(compress(lines.split(b"\n"), may_match))
+        return _ranked(lines).pattern_against(url)
 
 
 class RankedRules:
@@ -66,6 +73,9 @@ class RankedRules:
         ranked = {_Rule(len(form), allows, form, written) for allows, written in rules for form in _forms(written)}
         self._rules = sorted(ranked, reverse=True)
         self._matchers: dict[tuple[int, int], Protego] = {}
+
+    def __len__(self) -> int:
+        return len(self._rules)
 
     def pattern_against(self, url: str) -> bytes | None:
         start, end, url = 0, len(self._rules), _bytewise(url)
@@ -83,7 +93,9 @@ class RankedRules:
         return not self._matchers[start, end].can_fetch(url, "*")
 
 
-_ranked = lru_cache(512)(RankedRules)
+@cached(LRUCache(_RULES_KEPT, lambda rules: min(len(rules) + _RULES_PER_SET, _RULES_KEPT)), lock=Lock())
+def _ranked(lines: bytes) -> RankedRules:
+    return RankedRules((line.startswith(b"1"), line[1:]) for line in lines.split(b"\n") if line)
 
 
 def _path_of(written: bytes) -> bytes:

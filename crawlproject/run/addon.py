@@ -140,6 +140,7 @@ class CrawlAddon:
             lambda request: crawler.engine.download_async(request),
             partial(engine.wake, crawler),
             allow_open_files(context.options.concurrency),
+            lambda host: crawler.signals.send_catch_log(run_signals.host_released, host=host),
         )
         renderer = Renderer(crawler, policies, status, frontier.hosts, frontier.fetcher, frontier.parser)
         parts = (context, status, policies, policies.options, renderer, frontier, *vars(frontier).values())

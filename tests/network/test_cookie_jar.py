@@ -5,6 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawlproject import limits
+from crawlproject.fetch.cookies import CookieJars
+from crawlproject.policy.cookie_gates import SetCookie
 from crawlproject.policy.cookies import Jar
 
 NOW = 1_800_000_000
@@ -60,3 +62,14 @@ PIECES = ["a", "=", ";", " ", "\n", ",", ":", "-", "9" * 30, "1", "Jan", "expire
 @given(st.lists(st.sampled_from(PIECES) | st.text(st.characters(max_codepoint=255), max_size=2)).map("".join))
 def test_any_header_gives_one_that_can_be_sent(header):
     assert not {"\r", "\n", "\0", ";"} & set(sent([header]))
+
+
+def test_when_cookies_take_too_much_memory_those_of_the_domain_used_longest_ago_go():
+    jars = CookieJars()
+    for url in ("http://used.example/", "http://idle.example/"):
+        jars.take([SetCookie("a=1", url)])
+    for site in range(100):
+        jars.take(SetCookie(f"c{n}={'x' * 4000}", f"http://site{site}.example/") for n in range(180))
+        assert jars.header("http://used.example/") == b"a=1"
+    assert jars.header("http://idle.example/") is None
+    assert sum(len(cookie.value) for _, _, cookies in jars.saved() for cookie in cookies) < 48 * limits.MIB

@@ -232,3 +232,15 @@ def test_a_damaged_response_gives_a_bounded_body_or_a_named_fault(kind, seed, st
     with contextlib.suppress(FetchError, Refused):
         reader, body = receive(bytes(wire), step, most=2000)
         assert len(body) <= 2000 or not reader.head.is_success
+
+
+def test_a_header_may_be_repeated_any_number_of_times_and_its_last_place_counts():
+    reader, _ = receive(sized(PAGE, b"Set-Cookie: a=1", *[b"Set-Cookie: a=2"] * 9000, b"Set-Cookie: a=1"))
+    assert reader.head.headers[b"Set-Cookie"] == [b"a=2", b"a=1"]
+
+
+def test_too_many_different_headers_are_refused():
+    lines = [b"X-%d: a" % n for n in range(limits.HEADER_LINES)]
+    assert receive(sized(PAGE, *lines[1:]))[1] == PAGE
+    with pytest.raises(FetchError, match="more than 1,000 different headers"):
+        receive(sized(PAGE, *lines))

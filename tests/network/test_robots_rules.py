@@ -1,6 +1,8 @@
 """The reading of robots.txt and of Retry-After."""
 
+import gc
 import re
+import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -177,3 +179,14 @@ NOW = 1_800_000_000  # Fri, 15 Jan 2027 08:00:00 GMT
 )
 def test_retry_after(value, date, seconds):
     assert retry_after(value, NOW, date) == seconds
+
+
+def test_the_rules_of_a_long_file_take_less_memory_than_the_file():
+    body = b"User-agent: *\n" + b"".join(b"Disallow: /shop/item-%d/\n" % n for n in range(15_000))
+    tracemalloc.start()
+    robots = Robots(body, "a")
+    assert [robots.allows(f"http://a/shop/item-{n}/") for n in (14_999, 15_000)] == [False, True]
+    gc.collect()
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < len(body) / 2

@@ -54,9 +54,9 @@ def test_a_job_that_may_not_start_lets_others_pass_and_starts_when_it_may(pool):
     assert held.result(60) == 1
 
 
-def test_a_job_with_little_time_gets_no_more_memory(pool):
+def test_a_job_that_may_not_move_up_gets_no_more_memory(pool):
     with pytest.raises(UnreadableError, match="104 MiB of memory"):
-        pool.submit(code(f"b'x' * {200 * MIB}"), QUICK_SECONDS, Tier.QUICK).result()
+        pool.submit(code(f"b'x' * {200 * MIB}"), 20, Tier.QUICK, may_move_up=False).result()
 
 
 def test_one_host_gets_every_core_and_another_still_gets_a_process(pool, tmp_path):
