@@ -11,6 +11,7 @@ from crawlproject import limits
 from crawlproject.fetch.budgets import ByteBudget
 from crawlproject.fetch.context import RunContext
 from crawlproject.fetch.errors import FetchError, Postponed
+from crawlproject.fetch.garbage import FinishedResponses
 from crawlproject.fetch.results import ResultBudgets
 from crawlproject.fetch.state import META_KEY, Purpose, RequestState, Stage
 from crawlproject.frontier.budget import PageBudget
@@ -48,6 +49,7 @@ class RequestTracker:
         self._active: set[RequestState] = set()
         self._downloading: dict[Request, RequestState] = {}
         self._retried: Counter[RequestState] = Counter()
+        self._finished = FinishedResponses()
 
     @property
     def active(self) -> int:
@@ -118,6 +120,8 @@ class RequestTracker:
             requested = outcome.requested
         self._memory.release(state)  # only now, when the buffer counts its body
         self._results.release(state)
+        if isinstance(answer, Response):
+            self._finished.add(answer)
         if not requested:
             self._budget.refund()
 

@@ -19,6 +19,7 @@ from crawlproject.crawldb.policies import Policies
 from crawlproject.fetch.budgets import HOSTS_PER_CONNECTION, ByteBudget, ConnectionBudget
 from crawlproject.fetch.component import Component
 from crawlproject.fetch.errors import OutOfFiles, Postponed, Refused
+from crawlproject.fetch.garbage import clear_frames
 from crawlproject.fetch.state import Purpose, RequestState, state_of
 from crawlproject.fetch.status import RunStatus
 from crawlproject.http.bodies import BodyLimit, OverMaxsize
@@ -88,8 +89,10 @@ class HttpHandler(Component, BaseDownloadHandler):
                 state.restart_clock()
             try:
                 return await self._download(request, state, url, route, addresses)
-            except OverMaxsize as error:
-                logger.warning("%s in request %s.", error, request)
+            except Exception as error:
+                if isinstance(error, OverMaxsize):
+                    logger.warning("%s in request %s.", error, request)
+                clear_frames(error)  # they hold what had come of the body
                 raise
 
     async def close(self) -> None:

@@ -1,0 +1,49 @@
+"""Frees the bodies that only reference cycles keep alive.
+
+Python's cycle collector goes by the number of objects, not their size, so it would let gigabytes of them pile up.
+"""
+
+from __future__ import annotations
+
+import gc
+import traceback
+from time import monotonic
+from weakref import WeakKeyDictionary
+
+from scrapy.http import Response
+
+from crawlproject.limits import MIB
+
+_GARBAGE_BYTES = 8 * MIB  # of bodies. Their selectors' trees take ten times as much
+_TIME_SHARE = 0.1  # since a user's spider may hold millions of objects
+
+
+def clear_frames(error: BaseException | None) -> None:
+    """Drop the variables of the calls that the error has ended. Its traceback can still be shown."""
+    while error is not None:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
+
+
+class FinishedResponses:
+    """Most are freed at once. One that a callback has searched is not, since its selector refers back to it."""
+
+    def __init__(self) -> None:
+        self._alive: WeakKeyDictionary[Response, int] = WeakKeyDictionary()
+        self._most_alive = 0  # bytes
+        self._not_before = 0.0
+
+    def add(self, response: Response) -> None:
+        if self._most_alive > _GARBAGE_BYTES and monotonic() >= self._not_before:
+            self._most_alive = sum(self._alive.values())
+            if self._most_alive > _GARBAGE_BYTES // 2:
+                self._collect()
+        self._alive[response] = size = len(response.body)
+        self._most_alive += size
+
+    def _collect(self) -> None:
+        began = monotonic()
+        gc.collect()
+        self._not_before = began + (monotonic() - began) / _TIME_SHARE
+        self._alive.clear()  # any that are left are still in use
+        self._most_alive = 0
