@@ -34,6 +34,7 @@ _NOT_LINKS = (Via.SEED, Via.REDIRECT)
 _Offer = tuple[str, Link, UrlRow, int, float | None]  # the target's key, the link, its source, its depth and score
 _SEEN_URLS = 125_000  # in each of two generations
 _MOST_CREDITS = 20_000
+_CREDITED_URL_BYTES = 8 * limits.MIB
 _WRITES_A_SECOND = 100
 _WRITES_AT_ONCE = 500
 _PICTURES_SEEN = 8  # of a page's new ones, by the search for traps
@@ -112,7 +113,8 @@ class LinkMemory:
         elif self._allowance == _WRITES_AT_ONCE:
             chosen = set(heapq.nlargest(_WRITES_AT_ONCE, self.credits, key=self._urgency))
         self._allowance = max(self._allowance - len(chosen), 0.0)
-        oldest = list(islice(self.credits, max(len(self.credits) - len(chosen) - _MOST_CREDITS, 0)))
+        most = min(_MOST_CREDITS, _CREDITED_URL_BYTES * len(self.credits) // (sum(map(len, self.credits)) + 1) + 1)
+        oldest = list(islice(self.credits, max(len(self.credits) - len(chosen) - most, 0)))
         chosen.update(url for url in oldest if _is_promised(self.credits[url]))
         if chosen:
             urls.credit({key_of(url): (self.credits[url].score, self.credits[url].inlinks) for url in chosen})

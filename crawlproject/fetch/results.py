@@ -8,10 +8,11 @@ from operator import attrgetter, length_hint
 from sys import getsizeof
 
 from crawlproject.extract.worker import shared_pool
-from crawlproject.limits import KIB, MIB
-from crawlproject.model import Link, Page
+from crawlproject.limits import BYTES_PER_HEADER, KIB, MIB
+from crawlproject.model import Capture, Link, Page
 
-BYTES_PER_LINK = 500  # besides its URL, and with its share of the rows that a commit builds
+BYTES_PER_LINK = 350  # besides its URL, and with its share of the rows that a commit builds
+_URL_COPIES = 3  # the link's, the stored page's and its row's
 _BYTES_PER_HEADING = 300
 _STRUCTURED_GROWTH = 16  # from its text, if that is all empty objects
 _HOST_BYTES, _TOTAL_BYTES = 16 * MIB, 48 * MIB
@@ -21,7 +22,11 @@ _url_of = attrgetter("url")
 
 
 def size_of_links(links: Sequence[Link]) -> int:
-    return BYTES_PER_LINK * len(links) + sum(map(len, map(_url_of, links)))
+    return BYTES_PER_LINK * len(links) + _URL_COPIES * sum(map(len, map(_url_of, links)))
+
+
+def size_of_capture(capture: Capture) -> int:
+    return len(capture.body) + sum(BYTES_PER_HEADER + len(name) + len(value) for name, value in capture.headers)
 
 
 def size_of_content(page: Page) -> int:

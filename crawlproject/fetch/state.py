@@ -15,7 +15,7 @@ from scrapy.http import Response
 
 from crawlproject.fetch.errors import FetchError
 from crawlproject.model import Capture, Link, Page, UrlRow
-from crawlproject.policy.notices import declares_challenge
+from crawlproject.policy.notices import challenge_markup
 from crawlproject.policy.urls import resolve
 
 META_KEY = "crawlproject"
@@ -114,14 +114,13 @@ class RequestState:
             self.last_answer = answer if self.row else None
         self.sent_at = None
 
-    def forget_error_body(self) -> None:
+    def shorten_last_answer(self) -> None:
         """Every host may have several requests that wait for another try, and no budget counts those.
 
-        The body of an error is read only to see whether it is a bot check.
+        The body of a redirect or an error is read only to see whether it is a bot check.
         """
-        answer = self.last_answer
-        if isinstance(answer, Response) and answer.status >= 400 and not declares_challenge(capture_of(answer)):
-            self.last_answer, self._capture = answer.replace(body=b""), None
+        if isinstance(answer := self.last_answer, Response) and answer.status >= 300:
+            self.last_answer, self._capture = answer.replace(body=challenge_markup(answer.body)), None
 
     def note_own_redirect(self) -> None:
         self.own_redirects += 1

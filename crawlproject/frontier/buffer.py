@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from crawlproject.crawldb.updatedb import Listing
-from crawlproject.fetch.results import BYTES_PER_LINK, size_of_content, size_of_links
-from crawlproject.limits import BYTES_PER_HEADER, MIB
+from crawlproject.fetch.results import BYTES_PER_LINK, size_of_capture, size_of_content, size_of_links
+from crawlproject.limits import MIB
 from crawlproject.model import Outcome, Seed
 
 _FLUSH_BYTES = 10 * MIB
@@ -57,8 +57,7 @@ class WriteBuffer:
 
     def add(self, outcome: Outcome) -> None:
         self._batch.outcomes.append(outcome)
-        capture = outcome.capture
-        response = len(capture.body) + BYTES_PER_HEADER * len(capture.headers) if capture else 0
+        response = size_of_capture(outcome.capture) if outcome.capture else 0
         content = size_of_content(outcome.page) if outcome.page else 0
         self._grow(_BYTES_PER_OUTCOME + response + content + size_of_links(outcome.links))
 

@@ -67,7 +67,7 @@ class HostPool:
 
     def queue_target(self, host: Host) -> int:
         """How many rows to keep in the host's queue: enough to keep it busy, and few enough that scores count."""
-        share = max(_QUEUED_ROWS // max(len(self._hosts), 1), 8)
+        share = max(max(_QUEUED_ROWS // max(len(self._hosts), 1), 8) // host.queue.row_weight, 2)
         return min(share, 1000, int(20 / host.gate.delay) + 4 if host.gate.delay else share)
 
     # Hosts take turns.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from scrapy import Request
@@ -12,6 +12,7 @@ from crawlproject.fetch.state import RequestState
 from crawlproject.model import UrlRow
 
 _TURNS_BEFORE_RETRY = 3
+_USUAL_ROW_CHARACTERS = 1000
 
 
 class Retry(NamedTuple):
@@ -27,6 +28,7 @@ class HostQueue:
         self.turns = 0  # requests handed out
         self.active = 0  # requests in the downloader or the spider
         self.is_drained = False  # the store has no more rows for it
+        self.row_weight = 1  # how many usual rows one of its last took the room of
         self._rows: deque[UrlRow] = deque()
         self._retries: deque[Retry] = deque()
         self._taken: set[str] = set()  # the keys of rows that have left the queue, until their outcomes are stored
@@ -34,7 +36,10 @@ class HostQueue:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def refill(self, rows: Iterable[UrlRow], drained: bool) -> None:
+    def refill(self, rows: Sequence[UrlRow], drained: bool) -> None:
+        if rows:
+            characters = sum(len(row.url) + len(row.referrer or "") + len(row.request or "") for row in rows)
+            self.row_weight = characters // len(rows) // _USUAL_ROW_CHARACTERS + 1
         self._rows.extend(rows)
         self.is_drained = drained
 

@@ -88,7 +88,7 @@ class RequestTracker:
         host = self._unfinished[state]
         state.move_to(Stage.WAITING)
         self._deactivate(state, host)
-        state.forget_error_body()
+        state.shorten_last_answer()
         self._memory.release(state)
         host.queue.add_retry(state, request)
         if not self._hosts.owns(host):

@@ -160,7 +160,7 @@ class HttpHandler(Component, BaseDownloadHandler):
                 self._warn_of_data_loss(state, url)
                 raise
             body, flags = limit.partial_body(head, reader), ["dataloss"]
-        self._memory.hold(state, len(body) + limits.BYTES_PER_HEADER * sum(map(len, head.headers.values())))
+        self._memory.hold(state, len(body) + head.size)
         if settings.decompress:
             head.headers.pop(b"Content-Encoding", None)
         response = build_response(request, connection, head, body, flags)

@@ -25,6 +25,7 @@ class Head:
     version: bytes
     status: int
     headers: dict[bytes, list[bytes]]  # names in Title-Case
+    size: int = 0  # roughly, in memory
 
     @property
     def is_success(self) -> bool:
@@ -178,11 +179,13 @@ def _parse_head(raw: bytes) -> Head:
     lines = raw[status.start(2) if status[2] else status.end() - 1 :].replace(b"\r\n", b"\n")
     if b"\n " in lines or b"\n\t" in lines:
         lines = _FOLD.sub(b" ", lines)
-    for line in _within_limit(lines.translate(_SPACES).split(b"\n")[1:]):
+    for line in (fields := _within_limit(lines.translate(_SPACES).split(b"\n")[1:])):
         name, colon, value = line.partition(b":")
         if colon and name:
             headers.setdefault(name.strip().title(), []).append(value.strip())
-    return Head(status[1] or b"1.0", int(status[2] or 200), headers)
+    return Head(
+        status[1] or b"1.0", int(status[2] or 200), headers, 2 * len(raw) + limits.BYTES_PER_HEADER * len(fields)
+    )
 
 
 def _within_limit(lines: list[bytes]) -> list[bytes]:

@@ -14,6 +14,7 @@ _AGREEMENT = 0.8
 _OWN_TRIPLES = 20  # two texts that each have more than this to themselves are two pages in one template
 _SAMPLES = 8
 _SAMPLE_LENGTH = 24
+_LONGEST_COMPARED = 1_000_000  # characters. Comparing takes forty bytes for each
 
 
 def digest_of(page: Page | None, body: bytes) -> str:
@@ -21,9 +22,10 @@ def digest_of(page: Page | None, body: bytes) -> str:
     if page is None or not page.readable or not (page.text or "html" in page.content_type):
         return xxh3_128_hexdigest(body)
     content = page.content if page.selectors else page.content or page.text
+    lines = [page.title, content]
     if page.headings and page.headings[0]["text"][:20] not in content:  # a story's heading may stand outside it
-        content = f"{page.headings[0]['text']}\n{content}"
-    return xxh3_128_hexdigest(f"{page.title}\n{content}".encode(errors="replace"))
+        lines.insert(1, page.headings[0]["text"])
+    return xxh3_128_hexdigest(b"\n".join(line.encode(errors="replace") for line in lines))
 
 
 def digests_for(row: UrlRow, page: Page | None, body: bytes) -> tuple[str, str | None]:
@@ -42,7 +44,10 @@ def extras_of(page: Page) -> str | None:
 
 def mostly_agree(one: str, other: str) -> bool:
     """Is one text the other with little added?"""
-    if min(len(one), len(other)) < _AGREEMENT * max(len(one), len(other)) or not _shares_samples(one, other):
+    shorter, longer = sorted((len(one), len(other)))
+    if longer > _LONGEST_COMPARED:
+        return one == other
+    if shorter < _AGREEMENT * longer or not _shares_samples(one, other):
         return False
     ours, theirs = _triples(one), _triples(other)
     shared = len(ours & theirs)

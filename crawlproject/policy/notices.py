@@ -105,7 +105,12 @@ def declares_challenge(capture: Capture) -> bool:
     for name, value in capture.headers:
         if name.lower() in _CHALLENGE_HEADERS and value.lower() in ("challenge", "captcha"):
             return True
-    return capture.status >= 400 and _CHALLENGE_MARKUP(capture.body, 0, _MARKUP_BYTES) is not None
+    return capture.status >= 400 and bool(challenge_markup(capture.body))
+
+
+def challenge_markup(body: bytes) -> bytes:
+    """The part that shows it to be a bot check, if any does."""
+    return found[0] if (found := _CHALLENGE_MARKUP(body, 0, _MARKUP_BYTES)) else b""
 
 
 def is_outage_notice(page: Page) -> bool:

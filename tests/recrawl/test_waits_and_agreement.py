@@ -70,3 +70,8 @@ STORY = prose("story", 400)
 )
 def test_near_copies(one, other, agree):
     assert mostly_agree(one, other) is mostly_agree(other, one) is agree
+
+
+def test_very_long_texts_agree_only_if_they_are_the_same():
+    text = " ".join(map(str, range(200_000)))
+    assert (mostly_agree(text, text), mostly_agree(text, f"{text} more")) == (True, False)

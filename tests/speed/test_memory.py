@@ -1,14 +1,22 @@
-"""What pages are parsed into stays within its budget, however many hosts send them at once."""
+"""Responses, and what they are parsed into, stay within their budgets, however many hosts send them at once."""
 
+import gzip
 import random
 import time
 from contextlib import suppress
+from itertools import repeat
 
 import psutil
 import pytest
+from product import BIN
+from scrapy.http import Response
 
 from crawlproject.fetch.results import ResultBudget
+from crawlproject.fetch.state import Purpose, RequestState, capture_of
+from crawlproject.frontier.queues import HostQueue
 from crawlproject.limits import MIB
+from crawlproject.model import UrlRow
+from crawlproject.policy.notices import declares_challenge
 from fixtures.witness import Reply, page, text
 
 
@@ -59,13 +67,75 @@ def test_an_idle_connection_does_not_keep_its_last_page(product, new_site):
 
 
 @pytest.mark.slow
-def test_requests_that_wait_for_another_try_do_not_keep_their_error_pages(product, new_site):
-    sites, error = [new_site() for _ in range(120)], Reply("x" * 1_000_000, status=500)
+@pytest.mark.parametrize(("start", "reason"), [("", "http"), ("<script>window._cf_chl_opt={}</script>", "held")])
+def test_requests_that_wait_for_another_try_do_not_keep_their_error_pages(product, new_site, start, reason):
+    sites, error = [new_site() for _ in range(120)], Reply(start + "x" * 1_000_000, status=500)
     seeds = [site.url(f"/{n}") for site in sites for n in range(4)]
     for site in sites:
         site["/robots.txt"], site.fallback = text(""), error
     assert peak_megabytes(product.start(*seeds, depth=0, concurrency=32, delay=0.5), 120) < 300
     assert product.rows("status")[0]["counts"]["retry"] == len(seeds)
+    assert {row["reason"] for row in product.urls().values()} == {reason}
+
+
+@pytest.mark.parametrize(("body", "is_check"), [(b"Sorry", False), (b"<script>window._cf_chl_opt={}</script>", True)])
+def test_a_waiting_request_still_knows_whether_it_got_a_bot_check(body, is_check):
+    state = RequestState(Purpose.PAGE, last_answer=Response("http://a/", status=503, body=body + bytes(9999)))
+    state.shorten_last_answer()
+    assert len(state.last_answer.body) < 100
+    assert declares_challenge(capture_of(state.last_answer)) is is_check
+
+
+def broken(kind):
+    if kind == "endless":
+        return lambda hit: Reply(repeat(b"<p>more" * 99_999))
+    if kind == "cut short":
+        return Reply(raw=b"HTTP/1.1 200 OK\r\nContent-Length: 30000000\r\n\r\n" + bytes(20_000_000))
+    if kind == "bomb":
+        return Reply(gzip.compress(bytes(40_000_000), 1), headers={"Content-Encoding": "gzip"})
+    return Reply(b"%PDF-1.4" + bytes(20_000_000), type="application/pdf")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "reason"),
+    [("endless", "too_large"), ("cut short", "connection"), ("bomb", "too_large"), ("no PDF", "unreadable")],
+)
+def test_a_response_that_failed_leaves_no_body_behind(product, site, kind, reason):
+    site["/robots.txt"], site.fallback = text(""), broken(kind)
+    seeds = [site.url(f"/{n}") for n in range(9 if kind == "cut short" else 25)]  # the first get three tries each
+    assert peak_megabytes(product.start(*seeds, depth=0), 120) < 400
+    assert [row["reason"] for row in product.urls().values()] == [reason] * len(seeds)
+
+
+SEARCHING_SPIDER = """
+import scrapy
+
+class Spider(scrapy.Spider):
+    name, start_urls = "titles", {urls}
+
+    def parse(self, response):
+        yield {{"title": response.css("title::text").get()}}
+"""
+
+
+@pytest.mark.slow
+def test_a_response_that_a_callback_has_searched_is_freed(product, site, tmp_path):
+    site.fallback = Reply(f"<title>Big</title><!--{'x' * 3_000_000}-->")
+    (tmp_path / "spider.py").write_text(SEARCHING_SPIDER.format(urls=[site.url(f"/{n}") for n in range(120)]))
+    job = product.spawn(
+        [BIN / "scrapy", "runspider", tmp_path / "spider.py", "-a", "delay=0", "-O", tmp_path / "items.jsonl"]
+    )
+    assert peak_megabytes(job, 120) < 500
+    assert (tmp_path / "items.jsonl").read_text().count('"Big"') == 120
+
+
+def test_a_queue_of_long_urls_is_shorter():
+    queue = HostQueue()
+    queue.refill([UrlRow("a 1", "http://a/1")], drained=False)
+    usual = queue.row_weight
+    queue.refill([UrlRow("a 2", f"http://a/{'x' * 3500}", referrer=f"http://a/{'y' * 3500}")], drained=False)
+    assert (usual, queue.row_weight) == (1, 8)
 
 
 def test_one_host_waits_for_its_own_results_and_three_stop_all():
