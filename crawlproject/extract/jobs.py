@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
@@ -32,9 +32,14 @@ def run_each(works: Iterable[Callable[[], Any]]) -> list[Any]:
     return [work() for work in works]
 
 
-def parse_page(parser: Parser, row: UrlRow, capture: Capture, dom: str | None) -> tuple[Page, bytes]:
-    """The page without its links and its DOM, and the links."""
-    page = parser.parse(row, capture, dom)
+def page_job(parser: Parser, row: UrlRow, capture: Capture, dom: str | None) -> Callable[[], tuple[Page, bytes]]:
+    """It gives the page without its links and its DOM, and the links. Of the row it takes only what a parser reads."""
+    brief = {"key": row.key, "url": row.url, "role": row.role, "base": row.base, "referrer": row.referrer}
+    return partial(_parse_page, parser, brief, capture, dom)
+
+
+def _parse_page(parser: Parser, row: dict[str, Any], capture: Capture, dom: str | None) -> tuple[Page, bytes]:
+    page = parser.parse(UrlRow(**row), capture, dom)
     links, page.links, page.dom = page.links, [], None
     return page, pack(links)
 

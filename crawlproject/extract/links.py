@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
 from urllib.parse import quote_from_bytes
 
 from crawlproject import limits
@@ -22,6 +22,7 @@ _PRINTABLE = bytes(range(0x20, 0x7F))
 
 # A site's menus repeat on each of its pages.
 _normalize = lru_cache(maxsize=16384)(normalize)
+_link = partial(tuple.__new__, Link)  # from all its fields, in half the time of `Link(...)`
 
 
 class Links:
@@ -73,9 +74,10 @@ class Links:
         if ("{" in reference or "<" in reference) and _HOLE(reference):
             role = Role.TEMPLATE
         if role in _LOADED:
-            self.put(Link(url, anchor, _AS_ASSET, role, None, self.base if role is _SCRIPT else None))
+            base = self.base if role is _SCRIPT else None
+            self.put(_link((url, anchor, _AS_ASSET, role, None, base, None, None, None, "", 0, None)))
         else:
-            self.put(Link(url, anchor, via, role, method, None, None, lastmod, None, "", 0, mark))
+            self.put(_link((url, anchor, via, role, method, None, None, lastmod, None, "", 0, mark)))
 
     def put(self, link: Link) -> None:
         known = self.found.get(link.url)

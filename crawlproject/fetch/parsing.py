@@ -73,9 +73,8 @@ class ResponseParser:
             return await self._in_own_thread(partial(self._parser.parse, row, capture, dom)), False
         if lane is None and self._is_small(size):
             return self._parser.parse(row, capture, dom), True
-        brief = UrlRow(row.key, row.url, role=row.role, base=row.base, referrer=row.referrer)
         tier = max(_tier(size, _MARKUP_BYTES), Tier.SLOW if lane is Lane.PDF else Tier.QUICK)
-        work = partial(jobs.parse_page, self._portable, brief, capture, dom)
+        work = jobs.page_job(self._portable, row, capture, dom)
         may_batch = lane is None and size <= _SMALL_BYTES and owner is not None
         batched = await self._small_jobs.run(work, row.host) if may_batch else None
         page, links = batched or await self._apart(work, row.url, owner, size, tier, self._parser.seconds)

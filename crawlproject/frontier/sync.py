@@ -125,9 +125,10 @@ class StoreSync:
         for host in self._hosts:
             if host.health.has_news or now - host.saved_at > save_seconds:
                 request.saves.append(host.snapshot())
-            queue, target = host.queue, self._hosts.queue_target(host)
-            may_gain = queue.may_gain_from(written) or bool(request.batch.listings)
-            if may_gain and len(queue) <= target // 2 and not host.is_leaving and not closing:
+            queue = host.queue
+            if closing or host.is_leaving or not (request.batch.listings or queue.may_gain_from(written)):
+                continue
+            if len(queue) <= (target := self._hosts.queue_target(host)) // 2:
                 request.refills[host.name] = Refill(target - len(queue), queue.keys_in_hand(written), queue.is_drained)
         request.capacity, request.borrows = self._capacity, self._hosts.wanted
         if not closing and not self._budget.is_drained:

@@ -25,7 +25,7 @@ def why_few_documents(context: RunContext) -> Iterator[str]:
     entry = context.crawl.entry()
     if entry.spider or sum(entry.counts.get(status, 0) for status in _ANSWERED) > 100 * _ROWS_READ:
         return
-    rows = list(islice(context.crawl.urls.scan(statuses=_ANSWERED), _ROWS_READ))
+    rows = list(islice(context.crawl.urls.scan(statuses=_ANSWERED, batch=_ROWS_READ), _ROWS_READ))
     documents = sum(row.document for row in rows)
     pages = list(_first_pages(context, rows)) if documents <= _FEW_DOCUMENTS else []
     walled = [row for row in rows if _asks_to_sign_in(row)]

@@ -299,6 +299,7 @@ class Urls:
         segment: str | None = None,
         documents: bool = False,
         stored: bool = False,
+        batch: int = _BATCH,
     ) -> Iterator[UrlRow]:
         """Rows by host. `documents`: only those with a current document. `stored`: only those with a response."""
         query: Doc = {}
@@ -311,9 +312,9 @@ class Urls:
         if stored:
             query["$or"] = [{"digest": {"$exists": True}}, {"redirect_to": {"$exists": True}}]
         keys = keys_of(host) if host else {"$gte": ""}
-        while docs := list(self.collection.find({**query, "_id": keys}, sort=[("_id", 1)], limit=_BATCH, hint="_id_")):
+        while docs := list(self.collection.find({**query, "_id": keys}, sort=[("_id", 1)], limit=batch, hint="_id_")):
             keys = {**keys, "$gt": docs[-1]["_id"]}
-            last = len(docs) < _BATCH
+            last = len(docs) < batch
             yield from map(from_doc, docs)
             if last:
                 return

@@ -33,7 +33,7 @@ _VOID = frozenset(
     b"html head body plaintext".split()
 )
 _RAW_ENDS = {
-    name: re.compile(rb"</%s|\Z" % name, re.I)
+    name: re.compile(rb"</(?i:%s)" % name).search
     for name in b"script style textarea title xmp iframe noembed noframes noscript".split()
 }
 _SIBLINGS = {b"dt": b"dd", b"th": b"td"}
@@ -49,6 +49,8 @@ _TOKEN = re.compile(rb"<(?:!--.*?(?:-->|\Z)|(/?)([a-zA-Z][^\s/>]*+)[^>]*+)", re.
 
 def flatten(markup: bytes) -> bytes:
     """Elements past the limit become empty ones, which keep their attributes. No text or link is lost."""
+    if len(markup) < _SHORT and markup.count(b"<") ** 2 <= _HARMLESS:
+        return markup
     markup = _close_long_tags(markup)
     return _Flattener().flatten(markup) if _may_be_costly(markup) else markup
 
@@ -70,8 +72,6 @@ def _close_long_tags(markup: bytes) -> bytes:
 
 def _may_be_costly(markup: bytes) -> bool:
     """Following the tags costs more than the parse, so first count them."""
-    if len(markup) < _SHORT and markup.count(b"<") ** 2 <= _HARMLESS:
-        return False
     tags = unclosed = most = 0
     for start in range(0, len(markup), _CHUNK):
         here = markup.count(b"<", start, start + _CHUNK)
@@ -110,7 +110,7 @@ class _Flattener:
             position, name = tag.end(), (tag[2] or b"br").lower()
             name = _SIBLINGS.get(name, name)
             if name in _RAW_ENDS and not tag[1] and not self._is_foreign:
-                position = (_RAW_ENDS[name].search(markup, position) or tag).end()
+                position = end.end() if (end := _RAW_ENDS[name](markup, position)) else len(markup)
             elif not (name in _VOID or (self._end(name) if tag[1] else self._start(name, tag[0].endswith(b"/")))):
                 # <br> and <embed> are empty even inside SVG, since they end it.
                 stand_in = b"<embed><area" if name == b"a" else b"<br" if name in _LINE_BREAKING else b"<embed"

@@ -13,7 +13,7 @@ from selectolax.lexbor import LexborNode
 
 from crawlproject.extract.html import text
 from crawlproject.extract.html.elements import Attributes
-from crawlproject.extract.html.text import BREAK, EDGE, GAP, LINK_END, LINK_START
+from crawlproject.extract.html.text import BREAK, EDGE, GAP, LINK_END, LINK_START, has_double_space
 
 #: An element, its tag's id and its attributes.
 Block = tuple[LexborNode, int, Attributes]
@@ -93,7 +93,7 @@ def outline_of(blocks: list[Block], classes: set[str | None]) -> Outline:
         else:
             in_links = len(piece) if in_link else 0
         if piece := piece.strip():
-            if GAP in piece or BREAK in piece or "  " in piece:
+            if GAP in piece or BREAK in piece or has_double_space(piece):
                 piece = text.flowed(piece)
             passages.append(piece)
             linked.append(in_links if in_links <= len(piece) else len(piece))
