@@ -227,6 +227,9 @@ class UrlRow:
         return f"skipped:{self.reason}" if self.status is Status.SKIPPED else self.status.value
 
 
+WaitingSitemap = tuple[str, int]  # its URL, and its depth among indexes
+
+
 @dataclass(frozen=True, slots=True)
 class RobotsFile:
     origin: str
@@ -266,7 +269,7 @@ class HostRecord:
     suspect: Suspicion | None = None
     visited_at: float | None = None  # its latest page request; not known in a crawl of format 1
     maps_read: float | None = None  # when its sitemaps were last read through; 0 if they are yet to be
-    maps_waiting: list[tuple[str, int]] = field(default_factory=list)  # sitemaps not got to, with their depths
+    maps_waiting: list[WaitingSitemap | bytes] = field(default_factory=list)  # bytes are many, as JSON in zstd
     ready: float = 0.0  # no request before this
     paused: str | None = None  # why not, if the host is the cause
     https_only: bool = False  # all its seeds are https; looked up only for a host with credentials

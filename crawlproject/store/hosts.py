@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
 
-import zstandard
 from pymongo import IndexModel, UpdateOne
 from pymongo.collection import Collection
 from pymongo.errors import BulkWriteError
 
-from crawlproject.model import Failure, HostHealth, HostRecord, RobotsFile, Suspicion
+from crawlproject.model import Failure, HostHealth, HostRecord, RobotsFile, Suspicion, WaitingSitemap
 from crawlproject.store.connection import Doc
 
 _NEVER = math.inf
 _WANTED_SECONDS = 3.0
 _MANY_HOSTS, _MOST_NAMES = 10, 20_000
-_PLAIN_SITEMAPS = 100
 _FRESH = {"owner": None, "ready": 0.0, "paused": None}
 
 
@@ -68,13 +64,9 @@ def _free_by(horizon: float) -> Doc:
     return {"$or": [{"paused": None}, {"ready": {"$lte": horizon}}]}
 
 
-def _packed(sitemaps: list[tuple[str, int]]) -> object:
-    """An index may list more sitemaps than would fit in a record as they are."""
-    return zstandard.compress(json.dumps(sitemaps).encode(), 1) if len(sitemaps) > _PLAIN_SITEMAPS else sitemaps
-
-
-def _unpacked(stored: Any) -> Any:
-    return json.loads(zstandard.decompress(stored)) if isinstance(stored, bytes) else stored
+def _waiting_sitemaps(doc: Doc) -> list[WaitingSitemap | bytes]:
+    parts = [stored] if isinstance(stored := doc.get("maps_waiting", []), bytes) else stored
+    return [part if isinstance(part, bytes) else (part[0], part[1]) for part in parts]
 
 
 def _suspicion(doc: Doc) -> Suspicion | None:
@@ -94,7 +86,7 @@ def _record(doc: Doc) -> HostRecord:
         suspect=_suspicion(doc),
         visited_at=doc.get("visited_at"),
         maps_read=doc.get("maps_read"),
-        maps_waiting=[(url, depth) for url, depth in _unpacked(doc.get("maps_waiting", []))],
+        maps_waiting=_waiting_sitemaps(doc),
         ready=doc["ready"],
         paused=doc["paused"],
     )
@@ -299,7 +291,7 @@ class Hosts:
         for record, with_robots in records:
             known: Doc = {"health": asdict(record.health), "ready": record.ready, "paused": record.paused}
             if record.maps_read is not None:
-                known |= {"maps_read": record.maps_read, "maps_waiting": _packed(record.maps_waiting)}
+                known |= {"maps_read": record.maps_read, "maps_waiting": record.maps_waiting}
             if with_robots:
                 known["robots"] = list(map(asdict, record.robots))
             writes.append(UpdateOne({"_id": record.name, "owner": worker}, {"$set": known}))
