@@ -3,6 +3,7 @@
 import argparse
 import gzip
 import sys
+from itertools import cycle
 from pathlib import Path
 
 from benchmarks.rig.measure import COLUMNS, Bench, median, table
@@ -10,6 +11,7 @@ from benchmarks.rig.nginx import Nginx
 
 PEER = Path(__file__).parent / "peers" / "stock_scrapy_pages.py"
 HOSTS = [f"127.0.1.{number}" for number in range(1, 51)]
+BROAD_HOSTS = [f"127.1.{number // 250}.{number % 250 + 1}" for number in range(1200)]
 
 
 def unpack(source: Path, site: Path, most: int | None) -> list[str]:
@@ -48,22 +50,33 @@ def compare(bench: Bench, title: str, site: Path, targets: list[str], hosts: lis
     print(f"\nOn disk: {bench.disk('pages') / 1000:.0f} kB a page, and {bench.disk('urls'):.0f} bytes a URL.")
 
 
+def broad(bench: Bench, site: Path, targets: list[str]) -> None:
+    """They come far faster than they are parsed, so every budget of memory fills."""
+    with Nginx(site, BROAD_HOSTS) as server:
+        seeds, turns = bench.folder / "seeds.txt", cycle(targets)
+        seeds.write_text("".join(f"{origin}{next(turns)}\n" for origin in server.origins for _ in range(3)))
+        result = bench.measure(bench.product(seeds, "--depth", 0, "--delay", 0), server)
+    table(f"Three of them on each of {len(BROAD_HOSTS):,} hosts, at the default concurrency", COLUMNS, [result.cells()])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("bin/bench pages", description=__doc__)
     parser.add_argument("folder", type=Path, help="Saved pages, as .html or .html.gz files at any depth.")
     parser.add_argument("--pages", type=int, help="Use only this many of them.")
     parser.add_argument("--runs", type=int, default=1, help="Give the median of this many runs, and the range.")
-    parser.add_argument("--only", choices=["one-host", "many-hosts"])
+    parser.add_argument("--only", choices=["one-host", "many-hosts", "broad"])
     arguments = parser.parse_args()
     with Bench() as bench:
         site = bench.folder / "site"
         targets = unpack(arguments.folder, site, arguments.pages)
         size = sum(path.stat().st_size for path in site.iterdir()) / len(targets)
         about = f"{len(targets):,} pages of {size / 1000:.0f} kB"
-        if arguments.only != "many-hosts":
+        if arguments.only in (None, "one-host"):
             compare(bench, f"{about} on one host", site, targets, HOSTS[:1], arguments.runs)
-        if arguments.only != "one-host":
+        if arguments.only in (None, "many-hosts"):
             compare(bench, f"{about} on {len(HOSTS)} hosts", site, targets, HOSTS, arguments.runs)
+        if arguments.only in (None, "broad"):
+            broad(bench, site, targets)
 
 
 if __name__ == "__main__":

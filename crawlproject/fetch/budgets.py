@@ -18,20 +18,21 @@ _OTHER_FILES = 64
 class ByteBudget:
     """Bodies that are downloading, waiting or being parsed, together with what waits to be written.
 
-    A small body never waits, so large ones cannot stall other hosts. Nor does what a page loads: the page is waiting.
+    Small bodies have a budget of their own, so that neither kind stalls the other. One never waits: when there are too
+    many, no request starts. Nor does what a page loads wait, since the page is waiting for it.
     """
 
     def __init__(self, unwritten: Callable[[], int], most: int = limits.BODY_BYTES) -> None:
         self._unwritten = unwritten
         self._most = most
         self._held: dict[RequestState, int] = {}
-        self._total = 0
+        self._small_total = self._large_total = 0
         self._waiting: deque[tuple[RequestState, int, asyncio.Future[None]]] = deque()
 
     @property
     def is_full(self) -> bool:
-        """Small bodies have used up the margin that large ones leave, so no request may start."""
-        return self._total >= 1.5 * self._most
+        """No request may start."""
+        return self._small_total >= self._most // 2
 
     def reserve(self, state: RequestState, size: int) -> asyncio.Future[None] | None:
         """None if the request may hold so much now. Otherwise it may once the future is done."""
@@ -50,19 +51,26 @@ class ByteBudget:
             self.grant()
 
     def release(self, state: RequestState) -> None:
-        self._total -= self._held.pop(state, 0)
+        self._count(self._held.pop(state, 0), -1)
         self.grant()
 
     def _set(self, state: RequestState, size: int) -> None:
-        self._total += size - self._held.get(state, 0)
+        self._count(self._held.get(state, 0), -1)
+        self._count(size, 1)
         self._held[state] = size
+
+    def _count(self, size: int, sign: int) -> None:
+        if size > limits.SMALL_BODY_BYTES:
+            self._large_total += sign * size
+        else:
+            self._small_total += sign * size
 
     def grant(self) -> None:
         """If nobody else could free any memory, the first gets what it needs."""
         while self._waiting:
             state, size, turn = self._waiting[0]
             if not turn.done():
-                fits = self._total - self._held.get(state, 0) + size + self._unwritten() <= self._most
+                fits = self._large_total - self._held.get(state, 0) + size + self._unwritten() <= self._most
                 if not fits and not self._is_stuck():
                     return
                 self._set(state, size)

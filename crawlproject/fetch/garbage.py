@@ -1,10 +1,11 @@
-"""Frees the bodies that only reference cycles keep alive.
+"""Frees the memory of bodies that are done with, where Python and the C library would keep it.
 
 Python's cycle collector goes by the number of objects, not their size, so it would let gigabytes of them pile up.
 """
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import traceback
 from time import monotonic
@@ -16,6 +17,7 @@ from crawlproject.limits import MIB
 
 _GARBAGE_BYTES = 8 * MIB  # of bodies. Their selectors' trees take ten times as much
 _TIME_SHARE = 0.1  # since a user's spider may hold millions of objects
+_TRIM_BYTES = 16 * MIB
 
 
 def clear_frames(error: BaseException | None) -> None:
@@ -32,6 +34,7 @@ class FinishedResponses:
         self._alive: WeakKeyDictionary[Response, int] = WeakKeyDictionary()
         self._most_alive = 0  # bytes
         self._not_before = 0.0
+        self._untrimmed = 0
 
     def add(self, response: Response) -> None:
         if self._most_alive > _GARBAGE_BYTES and monotonic() >= self._not_before:
@@ -40,6 +43,10 @@ class FinishedResponses:
                 self._collect()
         self._alive[response] = size = len(response.body)
         self._most_alive += size
+        self._untrimmed += size
+        if self._untrimmed > _TRIM_BYTES:
+            self._untrimmed = 0
+            _trim_heap()
 
     def _collect(self) -> None:
         began = monotonic()
@@ -47,3 +54,9 @@ class FinishedResponses:
         self._not_before = began + (monotonic() - began) / _TIME_SHARE
         self._alive.clear()  # any that are left are still in use
         self._most_alive = 0
+
+
+def _trim_heap() -> None:
+    """glibc keeps the gaps that bodies leave in its heap. On real pages they come to 100 MB."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

@@ -44,6 +44,19 @@ def test_a_small_body_does_not_wait_behind_large_ones():
     assert asyncio.run(ask()) == [True, False, True]
 
 
+def test_small_bodies_stop_new_requests_but_keep_no_large_body_waiting():
+    async def ask():
+        budget, states = ByteBudget(lambda: 0, 16 * MIB), [RequestState(Purpose.PAGE) for _ in range(60)]
+        for state in states:
+            budget.hold(state, 400_000)
+        was_full, turn = budget.is_full, budget.reserve(RequestState(Purpose.PAGE), 15 * MIB)
+        for state in states[20:]:
+            budget.release(state)
+        return was_full, turn, budget.is_full
+
+    assert asyncio.run(ask()) == (True, None, False)
+
+
 @pytest.mark.slow
 def test_large_bodies_that_waited_for_memory_arrive_whole(product, new_site):
     body = prose("x", 200).encode() * 12_000
