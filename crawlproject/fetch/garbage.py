@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import ctypes
 import gc
-import traceback
 from time import monotonic
 from weakref import WeakKeyDictionary
 
@@ -20,11 +19,10 @@ _TIME_SHARE = 0.1  # since a user's spider may hold millions of objects
 _TRIM_BYTES = 16 * MIB
 
 
-def clear_frames(error: BaseException | None) -> None:
-    """Drop the variables of the calls that the error has ended. Its traceback can still be shown."""
+def drop_tracebacks(error: BaseException | None) -> None:
+    """Its own, and those of the errors that led to it. They keep the variables of every call that they passed."""
     while error is not None:
-        traceback.clear_frames(error.__traceback__)
-        error = error.__context__
+        error = error.with_traceback(None).__context__
 
 
 class FinishedResponses:

@@ -18,8 +18,8 @@ from crawlproject.config.table import Options
 from crawlproject.crawldb.policies import Policies
 from crawlproject.fetch.budgets import HOSTS_PER_CONNECTION, ByteBudget, ConnectionBudget
 from crawlproject.fetch.component import Component
-from crawlproject.fetch.errors import OutOfFiles, Postponed, Refused
-from crawlproject.fetch.garbage import clear_frames
+from crawlproject.fetch.errors import FetchError, OutOfFiles, Postponed, Refused
+from crawlproject.fetch.garbage import drop_tracebacks
 from crawlproject.fetch.state import Purpose, RequestState, state_of
 from crawlproject.fetch.status import RunStatus
 from crawlproject.http.bodies import BodyLimit, OverMaxsize
@@ -89,10 +89,10 @@ class HttpHandler(Component, BaseDownloadHandler):
                 state.restart_clock()
             try:
                 return await self._download(request, state, url, route, addresses)
-            except Exception as error:
+            except (FetchError, Refused, StopDownload) as error:
                 if isinstance(error, OverMaxsize):
                     logger.warning("%s in request %s.", error, request)
-                clear_frames(error)  # they hold what had come of the body
+                drop_tracebacks(error)  # they hold what had come of the body
                 raise
 
     async def close(self) -> None:
