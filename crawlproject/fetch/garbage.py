@@ -26,7 +26,7 @@ def drop_tracebacks(error: BaseException | None) -> None:
 
 
 class FinishedResponses:
-    """Most are freed at once. One that a callback has searched is not, since its selector refers back to it."""
+    """Most are freed at once. One is not if its selector, or the traceback of an error, refers back to it."""
 
     def __init__(self) -> None:
         self._alive: WeakKeyDictionary[Response, int] = WeakKeyDictionary()

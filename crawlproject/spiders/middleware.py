@@ -11,6 +11,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
+from crawlproject.compat.response import drop_caches
 from crawlproject.fetch.component import Component
 from crawlproject.fetch.errors import FetchError
 from crawlproject.fetch.parsing import ResponseParser
@@ -19,11 +20,13 @@ from crawlproject.fetch.status import RunStatus
 from crawlproject.frontier.buffer import WriteBuffer
 from crawlproject.frontier.serialize import notes_of
 from crawlproject.frontier.sync import StoreSync
+from crawlproject.limits import KIB
 from crawlproject.model import Page, Status, UrlRow
 from crawlproject.policy.urls import key_of
 from crawlproject.spiders import site
 
 _NO_PAGE = (Status.REDIRECTED, Status.GONE, Status.RETRY, Status.FAILED)
+_LARGE_BYTES = 64 * KIB
 
 
 class OwnSpiderMiddleware(Component):
@@ -38,6 +41,7 @@ class OwnSpiderMiddleware(Component):
         self._buffer = buffer
         self._parser = parser
         self._stored_row = sync.stored_row
+        self._starting = asyncio.Lock()
 
     async def process_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
         async for request in start:
@@ -48,9 +52,13 @@ class OwnSpiderMiddleware(Component):
     async def process_spider_output(self, response: Response, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
         state, has_page = state_behind(response), False
         state.add_items([])
+        if len(response.body) > _LARGE_BYTES:
+            async with self._starting:  # or the callbacks of a burst of responses would all build their trees at once
+                await asyncio.sleep(0)
         async for output in result:
             has_page = has_page or isinstance(output, Page)
             yield output
+        drop_caches(response)  # it may have long to wait for a parsing process
         is_wanted = not (has_page or state.error or state.postponed) and 200 <= response.status < 300
         if state.row and is_wanted and await self._stands_for_url(state.row):
             with suppress(FetchError):  # the callback could read it, even if we cannot

@@ -130,6 +130,17 @@ def test_a_response_that_a_callback_has_searched_is_freed(product, site, tmp_pat
     assert (tmp_path / "items.jsonl").read_text().count('"Big"') == 120
 
 
+@pytest.mark.slow
+def test_a_response_that_waits_to_be_parsed_does_not_keep_the_tree_of_its_callback(product, new_site, tmp_path):
+    sites, items = [new_site() for _ in range(80)], tmp_path / "items.jsonl"
+    for site in sites:
+        site["/"] = Reply("<title>Big</title>" + "<p class=a>b</p>" * 25_000)
+    (tmp_path / "spider.py").write_text(SEARCHING_SPIDER.format(urls=[site.url() for site in sites]))
+    job = product.spawn([BIN / "scrapy", "runspider", tmp_path / "spider.py", "-a", "delay=0", "-O", items])
+    assert peak_megabytes(job, 120) < 400
+    assert items.read_text().count('"Big"') == len(sites)
+
+
 def test_a_queue_of_long_urls_is_shorter():
     queue = HostQueue()
     queue.refill([UrlRow("a 1", "http://a/1")], drained=False)
