@@ -7,11 +7,11 @@ from itertools import cycle
 from pathlib import Path
 
 from benchmarks.rig.measure import COLUMNS, Bench, median, table
-from benchmarks.rig.nginx import Nginx
+from benchmarks.rig.nginx import Nginx, loopback_addresses
 
 PEER = Path(__file__).parent / "peers" / "stock_scrapy_pages.py"
 HOSTS = [f"127.0.1.{number}" for number in range(1, 51)]
-BROAD_HOSTS = [f"127.1.{number // 250}.{number % 250 + 1}" for number in range(1200)]
+BROAD_HOSTS = loopback_addresses(1200)
 
 
 def unpack(source: Path, site: Path, most: int | None) -> list[str]:

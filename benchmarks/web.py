@@ -7,7 +7,7 @@ import trustme
 
 from benchmarks.rig import sites
 from benchmarks.rig.measure import Bench, table
-from benchmarks.rig.nginx import Nginx
+from benchmarks.rig.nginx import Nginx, loopback_addresses
 
 LATENCY = 0.1
 #: What nginx does for each kind of bad host. Nothing listens for one that refuses.
@@ -32,7 +32,7 @@ def main() -> None:
     parser.add_argument("--hosts", type=int, default=1000)
     parser.add_argument("--pages", type=int, default=8, help="On each host.")
     args = parser.parse_args()
-    addresses = [f"127.1.{number // 250}.{number % 250 + 1}" for number in range(args.hosts)]
+    addresses = loopback_addresses(args.hosts)
     bad = addresses[2::3]
     good = sorted(set(addresses) - set(bad))
     odd = {rule: bad[number :: len(TROUBLES)] for number, rule in enumerate(TROUBLES.values()) if rule}

@@ -27,6 +27,10 @@ class Hit:
         return self.status == 200 and self.target.endswith((".html", "/"))
 
 
+def loopback_addresses(count: int) -> list[str]:
+    return [f"127.1.{number // 250}.{number % 250 + 1}" for number in range(count)]
+
+
 class Nginx:
     """It also answers as a proxy for any name, with the same site."""
 

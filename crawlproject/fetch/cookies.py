@@ -43,9 +43,10 @@ class CookieJars:
                     self.changes += 1
 
     def put(self, cookies: Iterable[SavedCookie], name: Hashable = None) -> None:
-        for cookie in cookies:
-            with self._changing(name, cookie.domain.removeprefix(".")) as jar:
-                jar.put(cookie)
+        for domain, alike in groupby(cookies, attrgetter("domain")):
+            with self._changing(name, domain.removeprefix(".")) as jar:
+                for cookie in alike:
+                    jar.put(cookie)
 
     def header(self, url: str, name: Hashable = None) -> bytes | None:
         """None if the URL's domain has never had a cookie."""

@@ -90,11 +90,11 @@ class Host:
         """Nothing of its own is under way."""
         return not (self.queue.active or self.robots.is_reading or self.sitemaps.is_reading) and self.gate.is_empty
 
-    def snapshot(self) -> tuple[HostRecord, bool]:
-        """Its record, for the store's thread, and whether the robots.txt files in it are new."""
+    def snapshot(self) -> HostRecord:
+        """Its record, for the store's thread. It has the robots.txt files only if they have changed."""
         health, ready = self.health.snapshot()
         record = replace(self._record, health=health, ready=ready, paused=self.gate.why_closed())
         record.robots = self.robots.take_news()
         record.maps_read, record.maps_waiting = self.sitemaps.snapshot()
         self.saved_at = monotonic()
-        return record, bool(record.robots)
+        return record

@@ -48,7 +48,7 @@ class SyncRequest:
     batch: Batch
     private_seed: bool  # a seed's name has led to a private address
     held: set[str] = field(default_factory=set)  # the hosts that the frontier keeps
-    saves: list[tuple[HostRecord, bool]] = field(default_factory=list)
+    saves: list[HostRecord] = field(default_factory=list)
     releases: dict[str, bool] = field(default_factory=dict)  # for each host, whether its queue ran dry
     refills: dict[str, Refill] = field(default_factory=dict)
     borrows: set[str] = field(default_factory=set)

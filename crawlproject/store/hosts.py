@@ -285,14 +285,14 @@ class Hosts:
     def owned_by(self, worker: str) -> list[str]:
         return [doc["_id"] for doc in self.collection.find({"owner": worker}, {"_id": True})]
 
-    def save(self, worker: str, records: Iterable[tuple[HostRecord, bool]]) -> None:
-        """Store what an owner has learned. With each record comes whether its robots.txt files are new."""
+    def save(self, worker: str, records: Iterable[HostRecord]) -> None:
+        """Store what an owner has learned. A record with no robots.txt files leaves the stored ones as they are."""
         writes = []
-        for record, with_robots in records:
+        for record in records:
             known: Doc = {"health": asdict(record.health), "ready": record.ready, "paused": record.paused}
             if record.maps_read is not None:
                 known |= {"maps_read": record.maps_read, "maps_waiting": record.maps_waiting}
-            if with_robots:
+            if record.robots:
                 known["robots"] = list(map(asdict, record.robots))
             writes.append(UpdateOne({"_id": record.name, "owner": worker}, {"$set": known}))
         self._write(writes)

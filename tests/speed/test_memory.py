@@ -119,13 +119,15 @@ class Spider(scrapy.Spider):
 """
 
 
+def start_searching(product, urls, items):
+    (spider := items.with_name("spider.py")).write_text(SEARCHING_SPIDER.format(urls=urls))
+    return product.spawn([BIN / "scrapy", "runspider", spider, "-a", "delay=0", "-O", items])
+
+
 @pytest.mark.slow
 def test_a_response_that_a_callback_has_searched_is_freed(product, site, tmp_path):
     site.fallback = Reply(f"<title>Big</title><!--{'x' * 3_000_000}-->")
-    (tmp_path / "spider.py").write_text(SEARCHING_SPIDER.format(urls=[site.url(f"/{n}") for n in range(120)]))
-    job = product.spawn(
-        [BIN / "scrapy", "runspider", tmp_path / "spider.py", "-a", "delay=0", "-O", tmp_path / "items.jsonl"]
-    )
+    job = start_searching(product, [site.url(f"/{n}") for n in range(120)], tmp_path / "items.jsonl")
     assert peak_megabytes(job, 120) < 500
     assert (tmp_path / "items.jsonl").read_text().count('"Big"') == 120
 
@@ -135,8 +137,7 @@ def test_a_response_that_waits_to_be_parsed_does_not_keep_the_tree_of_its_callba
     sites, items = [new_site() for _ in range(80)], tmp_path / "items.jsonl"
     for site in sites:
         site["/"] = Reply("<title>Big</title>" + "<p class=a>b</p>" * 25_000)
-    (tmp_path / "spider.py").write_text(SEARCHING_SPIDER.format(urls=[site.url() for site in sites]))
-    job = product.spawn([BIN / "scrapy", "runspider", tmp_path / "spider.py", "-a", "delay=0", "-O", items])
+    job = start_searching(product, [site.url() for site in sites], items)
     assert peak_megabytes(job, 120) < 400
     assert items.read_text().count('"Big"') == len(sites)
 
