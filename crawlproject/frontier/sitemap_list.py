@@ -19,11 +19,13 @@ class SitemapList:
     """Those that wait, in order, and the hashes of all that it has seen."""
 
     def __init__(self, stored: Iterable[WaitingSitemap | bytes] = ()) -> None:
-        self._waiting = deque(stored)
+        self._waiting: deque[WaitingSitemap | bytes] = deque()
         self._last: list[WaitingSitemap] = []  # they come after those, and are too few to be packed
-        urls = [url for part in self._waiting for url, _ in _unpacked(part)]
-        self._seen = array("q", sorted(map(hash, urls)))
-        self.characters = sum(map(len, urls))  # of all that have waited
+        self.characters = 0  # of all that have waited
+        sitemaps = [sitemap for part in stored for sitemap in _unpacked(part)]
+        self._seen = array("q", sorted(hash(url) for url, _ in sitemaps))
+        for url, depth in sitemaps:
+            self._enqueue(url, depth)
 
     def __bool__(self) -> bool:
         return bool(self._waiting or self._last)
@@ -41,6 +43,9 @@ class SitemapList:
 
     def append(self, url: str, depth: int) -> None:
         self.note_seen(url)
+        self._enqueue(url, depth)
+
+    def _enqueue(self, url: str, depth: int) -> None:
         self.characters += len(url)
         self._last.append((url, depth))
         if len(self._last) == _PACKED_TOGETHER:

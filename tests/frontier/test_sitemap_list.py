@@ -34,3 +34,8 @@ def test_a_long_index_takes_little_memory():
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert held / sitemaps.seen_count < 25
+
+
+def test_a_long_list_that_was_stored_plain_is_stored_packed():
+    plain = [(f"http://a/{number}.xml", 1) for number in range(1000)]
+    assert [type(part) for part in SitemapList(plain).stored()] == [bytes] * 5
