@@ -11,7 +11,7 @@ from crawlproject.fetch.state import Purpose, RequestState
 from crawlproject.terminal import say
 
 HOSTS_PER_CONNECTION = 4  # held by a process, since most are waiting out their delay at any moment
-_FILES_PER_REQUEST = 3  # its connection, an idle one and a name look-up
+_FILES_PER_REQUEST = 3  # its connection, an idle one, and a name look-up or a spooled body
 _OTHER_FILES = 64
 
 

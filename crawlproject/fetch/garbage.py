@@ -17,6 +17,7 @@ from crawlproject.limits import MIB
 _GARBAGE_BYTES = 8 * MIB  # of bodies. Their selectors' trees take ten times as much
 _TIME_SHARE = 0.1  # since a user's spider may hold millions of objects
 _TRIM_BYTES = 16 * MIB
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 def drop_tracebacks(error: BaseException | None) -> None:
@@ -52,6 +53,13 @@ class FinishedResponses:
         self._not_before = began + (monotonic() - began) / _TIME_SHARE
         self._alive.clear()  # any that are left are still in use
         self._most_alive = 0
+
+
+def keep_large_blocks_off_the_heap() -> None:
+    """Once a large block is freed, glibc puts blocks of that size on its heaps, which then seldom shrink."""
+    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+        set_option(_M_MMAP_THRESHOLD, MIB)
+        set_option(_M_TRIM_THRESHOLD, 4 * MIB)  # or the heap would grow and shrink with each read of a socket
 
 
 def _trim_heap() -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cached_property
 from ipaddress import ip_address
 from typing import cast
@@ -14,6 +15,7 @@ from crawlproject.fetch.errors import StaleConnection, TransientError
 from crawlproject.http.deadline import Deadline
 from crawlproject.http.errors import ConnectionBroken, DataLoss, ResponseTimeout
 from crawlproject.http.reader import ResponseReader
+from crawlproject.http.spool import spooled
 
 _GRACE_SECONDS = 3.0  # for the body of a redirect or an error, which we can do without
 _RECHECK_SECONDS = 1.0  # earned time is taken back when the run is ending
@@ -31,6 +33,7 @@ class Connection(asyncio.Protocol):
         self.idle_since = 0.0
         self._used = False
         self._reader: ResponseReader | None = None
+        self._spool = ExitStack()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
@@ -66,6 +69,7 @@ class Connection(asyncio.Protocol):
         finally:
             self._timer.cancel()
             self._reader = self._reserve = None  # or an idle connection would keep its last page in memory
+            self._spool.close()
 
     def data_received(self, data: bytes) -> None:
         if (reader := self._reader) is None:
@@ -79,7 +83,7 @@ class Connection(asyncio.Protocol):
             else:
                 self._deadline.note_progress(len(reader.body), self._loop.time())
                 if self._reserve and (turn := self._reserve(reader.room_needed)):
-                    self._wait_for_memory(turn)
+                    self._wait_for_memory(turn, reader.body)
         except Exception as error:
             self._finish(error)
 
@@ -93,18 +97,20 @@ class Connection(asyncio.Protocol):
             kind = DataLoss if self._reader is not None and self._reader.head is not None else ConnectionBroken
             self._end(kind("connection", "the connection was reset"))
 
-    def _wait_for_memory(self, turn: asyncio.Future[None]) -> None:
+    def _wait_for_memory(self, turn: asyncio.Future[None], body: bytearray) -> None:
         """The clock stops meanwhile."""
         done, paused_at = self._done, self._loop.time()
 
         def resume(_: object) -> None:
             if not done.done():
+                self._spool.close()
                 self._deadline.add_pause(self._loop.time() - paused_at)
                 self._timer = self._loop.call_at(self._deadline.first, self._check_deadline)
                 self.transport.resume_reading()
 
         self._timer.cancel()
         self.transport.pause_reading()
+        self._spool.enter_context(spooled(body))
         turn.add_done_callback(resume)
         done.add_done_callback(lambda _: turn.cancel())
 

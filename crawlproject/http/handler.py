@@ -37,6 +37,7 @@ from crawlproject.http.reader import Head, ResponseReader
 from crawlproject.http.resolver import Resolver
 from crawlproject.http.route import Route
 from crawlproject.http.signals import DownloadSignals
+from crawlproject.http.spool import spooled
 from crawlproject.http.tls import TlsSettings
 from crawlproject.model import Rejection, SkipReason
 from crawlproject.policy.addresses import registered_domain
@@ -151,7 +152,8 @@ class HttpHandler(Component, BaseDownloadHandler):
             raise route.relay.refusal(407, url)
         request.meta["download_latency"] = loop.time() - began
         if turn := self._memory.reserve(state, limit.room_needed(head, reader)):
-            await turn
+            with spooled(reader.body):
+                await turn
         try:
             body = limit.partial_body(head, reader) if stop else limit.body(head, reader)
             flags = ["download_stopped"] if stop else [] if reader.is_framed else ["partial"]

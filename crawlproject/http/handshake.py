@@ -28,6 +28,7 @@ _CONTEXTS_KEPT = 256
 
 # asyncio gives each TLS connection a buffer of 256 KiB, and has no setting for it. A broad crawl holds hundreds.
 SSLProtocol.max_size = 32 * 1024
+_READ_AHEAD_BYTES = 32 * 1024  # while a download waits for memory. asyncio would read 256 KiB, and keep their room
 
 Connect = Callable[[], Awaitable[Connection]]
 
@@ -121,6 +122,7 @@ class Handshakes:
         except BaseException:
             connection.close()
             raise
+        transport.set_read_buffer_limits(_READ_AHEAD_BYTES)  # type: ignore[attr-defined]
         connection.transport = transport
         return session.getpeercert(binary_form=True) or b""
 

@@ -25,6 +25,7 @@ from crawlproject.errors import CrawlError
 from crawlproject.extensions.differences import setting_differences
 from crawlproject.fetch.component import provide, refuse
 from crawlproject.fetch.cookie_files import CookieFiles
+from crawlproject.fetch.garbage import keep_large_blocks_off_the_heap
 from crawlproject.fetch.status import RunStatus
 from crawlproject.frontier.frontier import Frontier
 from crawlproject.frontier.pass_requests import PassRequests
@@ -161,6 +162,7 @@ class CrawlAddon:
             logging.getLogger("scrapy").setLevel(self._crawler.settings["LOG_LEVEL"])  # or it builds unwanted records
         gc_tuning.collect_rarely()
         gc_tuning.freeze()
+        keep_large_blocks_off_the_heap()
         if self._reports:
             self._progress.start()
 
