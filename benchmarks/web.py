@@ -1,13 +1,10 @@
 """A model of a broad crawl: hosts with TLS, gzip and latency, of which a third refuse, hang, drip or answer 503."""
 
 import argparse
-from pathlib import Path
-
-import trustme
 
 from benchmarks.rig import sites
 from benchmarks.rig.measure import Bench, table
-from benchmarks.rig.nginx import Nginx, loopback_addresses
+from benchmarks.rig.nginx import Nginx, loopback_addresses, tls_and_gzip
 
 LATENCY = 0.1
 #: What nginx does for each kind of bad host. Nothing listens for one that refuses.
@@ -17,14 +14,6 @@ TROUBLES = {
     "drips": "default_type text/html; gzip off; " + "echo x; echo_flush; echo_sleep 2; " * 100,
     "answers 503": "return 503;",
 }
-
-
-def tls(folder: Path, addresses: list[str]) -> str:
-    authority = trustme.CA()
-    authority.cert_pem.write_to_path(folder / "ca.pem")
-    for address in addresses:
-        authority.issue_cert(address).private_key_and_cert_chain_pem.write_to_path(folder / f"{address}.pem")
-    return f"ssl_certificate {folder}/$server_addr.pem; ssl_certificate_key {folder}/$server_addr.pem; gzip on;"
 
 
 def main() -> None:
@@ -39,7 +28,8 @@ def main() -> None:
     rows, rates = [], []
     with Bench() as bench:
         site = sites.generate(bench.folder / "site", args.pages)
-        with Nginx(site, good, LATENCY, many_hosts=True, tls=tls(bench.folder, addresses), odd_hosts=odd) as server:
+        tls = tls_and_gzip(bench.folder, addresses)
+        with Nginx(site, good, LATENCY, many_hosts=True, tls=tls, odd_hosts=odd) as server:
             for name, hosts in {"good ones alone": good, "with the bad ones": addresses}.items():
                 seeds = bench.folder / "seeds.txt"
                 seeds.write_text("".join(f"https://{host}:{server.port}/p/0.html\n" for host in hosts))

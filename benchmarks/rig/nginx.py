@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import trustme
+
 _ECHO_MODULE = "/usr/lib/nginx/modules/ngx_http_echo_module.so"
 
 
@@ -29,6 +31,15 @@ class Hit:
 
 def loopback_addresses(count: int) -> list[str]:
     return [f"127.1.{number // 250}.{number % 250 + 1}" for number in range(count)]
+
+
+def tls_and_gzip(folder: Path, addresses: list[str]) -> str:
+    """Directives for `Nginx`. The authority is `ca.pem` in the folder."""
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    for address in addresses:
+        authority.issue_cert(address).private_key_and_cert_chain_pem.write_to_path(folder / f"{address}.pem")
+    return f"ssl_certificate {folder}/$server_addr.pem; ssl_certificate_key {folder}/$server_addr.pem; gzip on;"
 
 
 class Nginx:

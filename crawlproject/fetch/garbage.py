@@ -16,7 +16,7 @@ from crawlproject.limits import MIB
 
 _GARBAGE_BYTES = 8 * MIB  # of bodies. Their selectors' trees take ten times as much
 _TIME_SHARE = 0.1  # since a user's spider may hold millions of objects
-_TRIM_BYTES = 16 * MIB
+_TRIM_BYTES, _TRIM_SECONDS = 16 * MIB, 0.5  # whichever comes first, since a small body may have had a large result
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
@@ -33,7 +33,7 @@ class FinishedResponses:
         self._alive: WeakKeyDictionary[Response, int] = WeakKeyDictionary()
         self._most_alive = 0  # bytes
         self._not_before = 0.0
-        self._untrimmed = 0
+        self._untrimmed, self._trimmed_at = 0, monotonic()
 
     def add(self, response: Response) -> None:
         if self._most_alive > _GARBAGE_BYTES and monotonic() >= self._not_before:
@@ -43,8 +43,8 @@ class FinishedResponses:
         self._alive[response] = size = len(response.body)
         self._most_alive += size
         self._untrimmed += size
-        if self._untrimmed > _TRIM_BYTES:
-            self._untrimmed = 0
+        if self._untrimmed > _TRIM_BYTES or monotonic() - self._trimmed_at > _TRIM_SECONDS:
+            self._untrimmed, self._trimmed_at = 0, monotonic()
             _trim_heap()
 
     def _collect(self) -> None:

@@ -63,10 +63,12 @@ def test_large_bodies_that_waited_for_memory_arrive_whole(product, new_site):
     sites = [new_site() for _ in range(8)]
     for number, site in enumerate(sites):
         text = b"%d %b end" % (number, body)
-        zipped = Reply(gzip.compress(text, 1), type="application/x-data", headers={"Content-Encoding": "gzip"})
-        site["/"] = zipped if number % 2 else Reply(text, type="application/x-data")
+        zipped = Reply(gzip.compress(text, 1), type="text/plain", headers={"Content-Encoding": "gzip"})
+        site["/"] = zipped if number % 2 else Reply(text, type="text/plain")
     product.crawl(*(site.url() for site in sites))
-    assert [row["status"] for row in product.urls().values()] == ["fetched"] * 8
+    documents = product.documents()
+    whole = [documents[site.url()]["text"].encode() == b"%d %b end" % (n, body) for n, site in enumerate(sites)]
+    assert whole == [True] * 8
     assert [site.count("/") for site in sites] == [1] * 8
 
 

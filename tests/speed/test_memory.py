@@ -1,7 +1,10 @@
 """Responses, and what they are parsed into, stay within their budgets, however many hosts send them at once."""
 
 import gzip
+import platform
 import random
+import subprocess
+import sys
 import time
 from contextlib import suppress
 from itertools import repeat
@@ -179,3 +182,21 @@ def test_pages_that_are_parsed_in_two_steps_never_wait_for_each_other(seed):
         if not steps[owner]:
             del steps[owner]
             budget.release(owner)
+
+
+FREED_BLOCKS = """
+import psutil
+from crawlproject.fetch.garbage import keep_large_blocks_off_the_heap
+
+keep_large_blocks_off_the_heap()
+size, before = 5_000_000, psutil.Process().memory_info().rss
+len(b"x" * 4 * size)
+pairs = [(b"x" * size, b"x" * 100_000) for _ in range(20)]
+pairs = [small for _, small in pairs]
+print(psutil.Process().memory_info().rss - before)
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it is a setting of glibc's")
+def test_large_bodies_that_are_freed_between_small_ones_go_back_to_the_system():
+    assert int(subprocess.check_output([sys.executable, "-c", FREED_BLOCKS])) < 20 * MIB
