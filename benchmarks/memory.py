@@ -23,8 +23,8 @@ def links(seed: int, count: int) -> str:
 
 
 def script(seed: int) -> str:
-    calls = (f"function f{n}(a){{return fetch('/api/{seed}/{n % 50}').then(x=>[x,a,{n}])}};" for n in range(60_000))
-    return f"<script>{''.join(calls)}</script>"
+    """Its syntax tree fills the largest parsing process."""
+    return f"<script>fetch('/api/{seed}');{''.join(f'a{n}=b.c[{n}]+d;' for n in range(200_000))}</script>"
 
 
 def json_ld(seed: int) -> str:
@@ -45,7 +45,7 @@ KINDS: dict[str, Callable[[int], str]] = {
 
 def main() -> None:
     parser = argparse.ArgumentParser("bin/bench memory", description=__doc__)
-    parser.add_argument("--hosts", type=int, default=700, help="Each sends one page, and the kinds take turns.")
+    parser.add_argument("--hosts", type=int, default=490, help="Each sends one page, and the kinds take turns.")
     addresses = loopback_addresses(parser.parse_args().hosts)
     rows = []
     with Bench() as bench:

@@ -97,6 +97,7 @@ class _Runner:
         try:
             result = self._run(job)
         except Exception as error:
+            error.__context__ = None  # like its traceback, that refers to the job, and would keep its input in a cycle
             self._report(self, job, None, error.with_traceback(None))
         else:
             self._report(self, job, result, None)

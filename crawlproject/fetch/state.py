@@ -14,6 +14,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from crawlproject.fetch.errors import FetchError
+from crawlproject.fetch.garbage import drop_tracebacks
 from crawlproject.model import Capture, Link, Page, UrlRow
 from crawlproject.policy.notices import challenge_markup
 from crawlproject.policy.urls import resolve
@@ -149,6 +150,7 @@ class RequestState:
         self.scraped.links_ahead = count
 
     def fail(self, error: FetchError) -> None:
+        drop_tracebacks(error)
         self.error = self.error or error
 
     def postpone(self) -> None:

@@ -1,9 +1,11 @@
 """The pool of parsing processes: its tiers, its turns, and processes that die."""
 
+import gc
 import os
 import signal
 import threading
 import time
+import weakref
 from functools import partial
 
 import psutil
@@ -43,6 +45,19 @@ def test_a_job_that_needs_more_time_moves_up_until_the_limit(pool):
     with pytest.raises(UnreadableError) as refusal:
         pool.submit(code(busy.format(60)), 0.3, Tier.QUICK).result()
     assert refusal.value.reason == "too_slow"
+
+
+@pytest.mark.parametrize("source", ["os.abort()", "sum(range(10**12))", "1 / 0"])
+def test_the_input_of_a_failed_job_is_freed_without_the_cycle_collector(pool, source):
+    gc.disable()
+    try:
+        job, freed = code(source), threading.Event()
+        weakref.finalize(job, freed.set)
+        assert isinstance(pool.submit(job, 0.2, Tier.LARGE).exception(), UnreadableError)
+        del job
+        assert freed.wait(5)
+    finally:
+        gc.enable()
 
 
 def test_a_job_that_may_not_start_lets_others_pass_and_starts_when_it_may(pool):
