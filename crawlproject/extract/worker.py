@@ -22,6 +22,7 @@ from crawlproject.extract import worker_process
 from crawlproject.extract.errors import ParseInterruptedError, UnreadableError
 from crawlproject.extract.worker_process import IDLE_BYTES, WorkerProcess
 from crawlproject.limits import MIB
+from crawlproject.tracebacks import drop_tracebacks
 
 T = TypeVar("T")
 
@@ -97,8 +98,8 @@ class _Runner:
         try:
             result = self._run(job)
         except Exception as error:
-            error.__context__ = None  # like its traceback, that refers to the job, and would keep its input in a cycle
-            self._report(self, job, None, error.with_traceback(None))
+            drop_tracebacks(error)  # they refer to the job, and would keep its input in a cycle
+            self._report(self, job, None, error)
         else:
             self._report(self, job, result, None)
         return True

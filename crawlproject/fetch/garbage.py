@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ctypes
 import gc
+from functools import cache
 from time import monotonic
 from weakref import WeakKeyDictionary
 
@@ -18,12 +19,6 @@ _GARBAGE_BYTES = 8 * MIB  # of bodies. Their selectors' trees take ten times as 
 _TIME_SHARE = 0.1  # since a user's spider may hold millions of objects
 _TRIM_BYTES, _TRIM_SECONDS = 16 * MIB, 0.5  # whichever comes first, since a small body may have had a large result
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
-
-
-def drop_tracebacks(error: BaseException | None) -> None:
-    """Its own, and those of the errors that led to it. They keep the variables of every call that they passed."""
-    while error is not None:
-        error = error.with_traceback(None).__context__
 
 
 class FinishedResponses:
@@ -57,12 +52,17 @@ class FinishedResponses:
 
 def keep_large_blocks_off_the_heap() -> None:
     """Once a large block is freed, glibc puts blocks of that size on its heaps, which then seldom shrink."""
-    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+    if set_option := getattr(_libc(), "mallopt", None):
         set_option(_M_MMAP_THRESHOLD, MIB)
         set_option(_M_TRIM_THRESHOLD, 4 * MIB)  # or the heap would grow and shrink with each read of a socket
 
 
 def _trim_heap() -> None:
     """glibc keeps the gaps that bodies leave in its heap. On real pages they come to 100 MB."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+    if trim := getattr(_libc(), "malloc_trim", None):
         trim(0)
+
+
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None)

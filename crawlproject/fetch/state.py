@@ -14,10 +14,10 @@ from scrapy import Request
 from scrapy.http import Response
 
 from crawlproject.fetch.errors import FetchError
-from crawlproject.fetch.garbage import drop_tracebacks
 from crawlproject.model import Capture, Link, Page, UrlRow
 from crawlproject.policy.notices import challenge_markup
 from crawlproject.policy.urls import resolve
+from crawlproject.tracebacks import drop_tracebacks
 
 META_KEY = "crawlproject"
 

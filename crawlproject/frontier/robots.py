@@ -10,6 +10,7 @@ from crawlproject.fetch.context import RunContext
 from crawlproject.fetch.errors import FetchError, Refused
 from crawlproject.model import RobotsFile
 from crawlproject.policy.robots import Robots
+from crawlproject.tracebacks import drop_tracebacks
 
 _ORIGINS_KEPT = 8  # each file may be 512 KiB, and they share a record
 
@@ -53,7 +54,8 @@ class RobotsCache:
         return is_new
 
     def note_error(self, origin: str, error: FetchError | Refused) -> None:
-        self._errors[origin] = error.with_traceback(None)
+        drop_tracebacks(error)
+        self._errors[origin] = error
 
     def forget_error(self, origin: str) -> None:
         del self._errors[origin]

@@ -19,7 +19,6 @@ from crawlproject.crawldb.policies import Policies
 from crawlproject.fetch.budgets import HOSTS_PER_CONNECTION, ByteBudget, ConnectionBudget
 from crawlproject.fetch.component import Component
 from crawlproject.fetch.errors import FetchError, OutOfFiles, Postponed, Refused
-from crawlproject.fetch.garbage import drop_tracebacks
 from crawlproject.fetch.state import Purpose, RequestState, state_of
 from crawlproject.fetch.status import RunStatus
 from crawlproject.http.bodies import BodyLimit, OverMaxsize
@@ -42,6 +41,7 @@ from crawlproject.http.tls import TlsSettings
 from crawlproject.model import Rejection, SkipReason
 from crawlproject.policy.addresses import registered_domain
 from crawlproject.signals import host_released
+from crawlproject.tracebacks import drop_tracebacks
 
 logger = logging.getLogger(__name__)
 
