@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 from typing import Any, NamedTuple, TypedDict
@@ -172,6 +173,8 @@ class UrlRow:
     method: str | None = None
     base: str | None = None
     mark: str | None = None  # a LinkMark
+    private: bool = False  # its host's name led to a private address
+    from_private: bool = False  # a private page names it, and `referrer` does not show that
     hops: int = 0  # redirects in a row that led here
     barren_hops: int = 0  # pages in a row with nothing new that led here
     score: float = 0.0
@@ -255,6 +258,10 @@ class HostHealth:
     seconds: float = 0.0  # spent on all its responses
     last_error: str | None = None
     robots_error: str | None = None
+    is_private: bool = False  # its last response came from a private address
+    refused_password: str | None = None  # a short, salted hash of credentials that it has refused
+    refusals: int = 0  # of those, in a row
+    refused_at: float = 0.0
 
 
 @dataclass(slots=True)
@@ -272,7 +279,7 @@ class HostRecord:
     maps_waiting: list[WaitingSitemap | bytes] = field(default_factory=list)  # bytes are many, as JSON in zstd
     ready: float = 0.0  # no request before this
     paused: str | None = None  # why not, if the host is the cause
-    https_only: bool = False  # all its seeds are https; looked up only for a host with credentials
+    seed_urls: Sequence[str] = ()  # one for each origin; looked up only for a host with credentials
 
 
 @dataclass(frozen=True, slots=True)
@@ -308,6 +315,15 @@ class Selectors(NamedTuple):
     ignore: str | None = None
 
 
+class EditableParts(NamedTuple):
+    """What a pipeline may change of a page's words."""
+
+    text: str
+    title: str
+    description: str
+    fields: str  # their values
+
+
 @dataclass(slots=True)
 class Page:
     """The item that the site spider yields for each response: all that one parse found."""
@@ -341,7 +357,8 @@ class Page:
     selectors: Selectors | None = field(default=None, repr=False)  # those that `main_text` was chosen with
     doubtful_lines: tuple[int, int] | None = field(default=None, repr=False)  # at each end of the main text
     known_as: str | None = field(default=None, repr=False)  # the digest that an older release gave the same content
-    as_parsed: tuple[str, str, str | None] | None = field(default=None, repr=False)  # text, title and description
+    as_parsed: EditableParts | None = field(default=None, repr=False)
+    redacted_by: list[str] | None = field(default=None, repr=False)  # the classes that saw it, if one removed anything
 
     @property
     def content(self) -> str:
@@ -369,6 +386,7 @@ class Outcome:
     links: list[Link] = field(default_factory=list)
     etag: str | None = None  # a 304's
     links_ahead: int = 0  # this many of the first links have been committed already
+    private: bool = False  # the response came from a private address
 
 
 @dataclass(frozen=True, slots=True)

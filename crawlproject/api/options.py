@@ -55,6 +55,7 @@ class CrawlOptions(TypedDict, total=False):
     max_pages: int | None
     refresh: bool
     accept_changes: bool
+    force: bool
     watch: bool
     rounds: int | None
     top_n: int | None

@@ -18,7 +18,7 @@ class Inject(Command):
     arguments = "[SEED…]"
 
     def add_own_options(self, parser: argparse.ArgumentParser) -> None:
-        add_flags(parser, ["crawl", "profile"], hidden=["seeds"])
+        add_flags(parser, ["crawl", "profile", "force"], hidden=["seeds"])
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         from crawlproject.config.sources import OptionSources

@@ -18,7 +18,7 @@ class Reparse(Command):
     """
 
     def add_own_options(self, parser: argparse.ArgumentParser) -> None:
-        shown = ["crawl", "profile", "content_selector", "ignore_selector"]
+        shown = ["crawl", "profile", "content_selector", "ignore_selector", "force"]
         shown += [name for name, spec in SPECS.items() if spec.rule]
         add_flags(parser, shown, hidden=[name for name in SPECS if name not in shown])
 

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 import math
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
+
+from xxhash import xxh3_64_hexdigest
 
 from crawlproject.errors import UsageError
 from crawlproject.extract.parser import ContentParser
@@ -20,6 +24,10 @@ _FILTERS = "CRAWLPROJECT_URL_FILTERS"
 _NORMALIZERS = "CRAWLPROJECT_URL_NORMALIZERS"
 _SCORING = "CRAWLPROJECT_SCORING"
 _PARSERS = "CRAWLPROJECT_PARSERS"
+_BUILT_IN = (
+    "crawlproject.pipelines.", "crawlproject.spiders.middleware.", "crawlproject.spiders.site.",
+    "crawlproject.spiders.passes.", "scrapy.",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +40,7 @@ class Plugins:
     parsers: Mapping[str, ContentParser] = field(default_factory=dict)
     names: Sequence[str] = ()  # of the filters' classes, so that a change of them is a change of rules
     allowed_domains: Sequence[str] = ()
+    page_editors: Mapping[str, str] = field(default_factory=dict)  # the function of that name gives them
     in_passes: bool = False  # the spider is a user's, and no subclass of the site spider
 
 
@@ -39,7 +48,7 @@ class _Guarded:
     """A user's plugin, whose methods never raise and always give a value of the right type."""
 
     def __init__(self, plugin: Any) -> None:
-        self.name = f"{type(plugin).__module__}.{type(plugin).__qualname__}"
+        self.name = class_name(type(plugin))
         self._plugin = plugin
         self._warnings = Warnings()
 
@@ -103,3 +112,32 @@ def build(settings: BaseSettings, setting: str, path: Any, method: str | None = 
     if method and not callable(getattr(plugin, method, None)):
         raise UsageError(f"{setting}: {path} has no method `{method}`. docs/extending.md shows what it needs.")
     return plugin
+
+
+def own_components(settings: BaseSettings, table: str) -> dict[str, Any]:
+    """The user's classes in a table of Scrapy components, in order: each one's name, with its key in the table."""
+    enabled = [key for key, order in settings[table].items() if order is not None]
+    keys = sorted(enabled, key=lambda key: settings[table][key])
+    names = {key if isinstance(key, str) else class_name(key): key for key in keys}
+    return {name: key for name, key in names.items() if not name.startswith(_BUILT_IN)}
+
+
+def class_name(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__qualname__}"
+
+
+def page_editors(settings: BaseSettings, spider: type | None = None) -> dict[str, str]:
+    """The user's classes that see each `Page` before it is stored, each with a hash of its source file."""
+    from scrapy.utils.misc import load_object
+
+    keys = own_components(settings, "ITEM_PIPELINES") | own_components(settings, "SPIDER_MIDDLEWARES")
+    if spider is not None and not class_name(spider).startswith(_BUILT_IN):
+        keys[class_name(spider)] = spider
+    return {name: _source_hash(load_object(key)) for name, key in keys.items()}
+
+
+def _source_hash(kind: type) -> str:
+    try:
+        return xxh3_64_hexdigest(inspect.getsource(sys.modules[kind.__module__]).encode())
+    except (OSError, TypeError, KeyError):  # it was typed at a prompt
+        return ""

@@ -19,6 +19,7 @@ _TABLES = ["hosts", "fields", "scrapy"]
 _HOST_KEYS = [*PER_HOST, "headers", "basic_auth", "login"]
 _LOGIN_KEYS = ["url", "fields", "success", "browser"]
 _VARIABLE = re.compile(r"\$\{\s*(\w+)\s*\}")
+_PORT = re.compile(r"(?:\w+://)?(?:[^:/]+|\[.*\]):(\d+)/?").fullmatch
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _OWN_HEADERS = {
     "user-agent": 'Set "agent" and "contact" instead, since robots.txt is read for that name.',
@@ -95,7 +96,9 @@ class _Reader:
             if host in hosts:
                 raise UsageError(f"{place}names {host} again, since www. and ports make no difference. Keep one.")
             keys = _table(keys, f'hosts."{name}"', self._place)
-            hosts[host] = HostOptions(**{key: self._host_key(name, key, value, place) for key, value in keys.items()})
+            given = {key: self._host_key(name, key, value, place) for key, value in keys.items()}
+            port = _PORT(name.strip())
+            hosts[host] = HostOptions(**given, port=int(port[1]) if port else None)
         return hosts
 
     def _host_key(self, host: str, key: str, value: Any, place: str) -> Any:

@@ -30,10 +30,17 @@ class OptionSources:
         return not (self.typed.get("seeds") or self.settings.get("seeds") or self.profile)
 
     @property
+    def names_crawl(self) -> bool:
+        return any(source.get("crawl") for source in (self.typed, self.settings, self.profile_values))
+
+    @property
+    def profile_values(self) -> Mapping[str, Any]:
+        return self.profile.values if self.profile else {}
+
+    @property
     def names_crawl_by_default(self) -> bool:
         """Does a profile with no seeds of its own, which may serve many sites, lend the crawl its name?"""
-        named = any("crawl" in source for source in (self.typed, self.settings))
-        return self.profile is not None and not named and not self.profile.values.keys() & {"seeds", "crawl"}
+        return self.profile is not None and not self.names_crawl and "seeds" not in self.profile.values
 
     def options(self, last_run: Mapping[str, Any] | None = None) -> Options:
         """The command line beats the profile or else the last run, and either beats the settings."""

@@ -23,6 +23,7 @@ class Spec:
     rule: bool = False  # it decides which URLs are requested
     once: bool = False  # the next run does not repeat it
     per_host: bool = False  # a profile's `[hosts]` table may set it
+    safeguard: bool = False  # a run that no longer mentions it is refused
 
 
 def _option(default: T, read: Callable[[object], T], metavar: str, help: str, **traits: bool) -> T:
@@ -55,6 +56,7 @@ class HostOptions:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     basic_auth: str | None = field(default=None, repr=False)
     login: Login | None = None
+    port: int | None = None  # if the table's name has one
 
     @property
     def signed_in(self) -> bool:
@@ -80,15 +82,18 @@ class Options:
     include: tuple[str, ...] = _option(
         (), values.patterns, "REGEX", "Fetch only the pages whose URL matches one of these.", rule=True)
     exclude: tuple[str, ...] = _option(
-        (), values.patterns, "REGEX", "Fetch no URL that matches one of these, seeds aside.", rule=True)
-    urlfilter: str | None = _option(None, optional(values.file), "FILE", "A Nutch regex-urlfilter.txt.", rule=True)
+        (), values.patterns, "REGEX", "Fetch no URL that matches one of these, seeds aside.", rule=True,
+        safeguard=True)
+    urlfilter: str | None = _option(
+        None, optional(values.file), "FILE", "A Nutch regex-urlfilter.txt.", rule=True, safeguard=True)
     asset_hosts: tuple[str, ...] = _option(
         (), values.hosts, "HOST", "Other hosts from which scripts, and what a rendered page needs, may be loaded.",
         rule=True)
     assets: bool = _option(False, values.flag, "BOOL", "Also fetch images, styles, fonts, media, archives.", rule=True)
     private: bool | None = _option(
         None, values.flag_or_auto, "BOOL|auto",
-        "May hosts other than the seeds' be private addresses? auto: only if a seed is.", rule=True)
+        "May sites other than the seeds' be on private addresses? auto: only if a private page leads there.",
+        rule=True, safeguard=True)
     agent: str = _option("crawlproject", values.agent, "NAME", "The name in User-Agent and for robots.txt.", rule=True)
     contact: str | None = _option(
         None, optional(values.contact), "URL|EMAIL", "Added to User-Agent. scope=any needs it.")
@@ -113,7 +118,8 @@ class Options:
     max_bytes: int = _option(32 * MIB, values.size, "SIZE", "For a body, after decompression.")
     interval: float = _option(
         86400.0, values.positive_duration, "DURATION", "The first wait before a page is due again. It then adapts.")
-    proxy: str | None = _option(None, optional(values.proxy), "URL", "Send every request through this proxy.")
+    proxy: str | None = _option(
+        None, optional(values.proxy), "URL", "Send every request through this proxy.", safeguard=True)
     ca_file: str | None = _option(None, optional(values.file), "FILE", "More certificate authorities to trust, in PEM.")
     max_per_host: int | None = _option(
         None, optional(whole(1)), "N", "The most URLs that the crawl ever fetches from one host.", rule=True)
@@ -130,7 +136,8 @@ class Options:
     ignore_params: tuple[str, ...] = _option(
         (), values.words, "NAME", "Query parameters to drop from URLs. * is a wildcard.", rule=True, per_host=True)
     cookies: str | None = _option(
-        None, optional(values.file), "FILE", "A cookies.txt or a Playwright storage state, to crawl signed in.")
+        None, optional(values.file), "FILE", "A cookies.txt or a Playwright storage state, to crawl signed in.",
+        safeguard=True)
     content_selector: str | None = _option(
         None, optional(values.selector), "CSS", "Where it matches, that is the main content.", per_host=True)
     ignore_selector: str | None = _option(
@@ -147,6 +154,9 @@ class Options:
     max_pages: int | None = _option(None, optional(whole(1)), "N", "Stop after requesting this many URLs.", once=True)
     refresh: bool = _option(False, values.flag, "BOOL", "Everything is due now, robots.txt too.", once=True)
     accept_changes: bool = _option(False, values.flag, "BOOL", "Believe what a suspect host answers now.", once=True)
+    force: bool = _option(
+        False, values.flag, "BOOL", "Run even if that mixes sites, drops a safeguard or withdraws documents.",
+        once=True)
     watch: bool = _option(False, values.flag, "BOOL", "Stay up and fetch pages as they fall due.", once=True)
     rounds: int | None = _option(None, optional(whole(1)), "N", "Run Nutch's cycle this many times.", once=True)
     top_n: int | None = _option(None, optional(whole(1)), "N", "The most URLs in a round, best first.", once=True)

@@ -91,7 +91,7 @@ def flag(value: object) -> bool:
 
 def flag_or_auto(value: object) -> bool | None:
     word = str(value).strip().lower()
-    if value is not None and word != "auto" and word not in _TRUTH:
+    if word not in ("auto", "none", "") and word not in _TRUTH:
         raise ValueError("true, false or auto")
     return _TRUTH.get(word)
 

@@ -61,9 +61,9 @@ class Writer:
         while True:
             self.recount(self._unsure)
             self._unsure = set()
-            attempts.append(unit := UnitOfWork(self.crawl))
+            attempts.append(unit := UnitOfWork(self.crawl, self.run_started))
             change(unit)
-            rows = list(unit.changed(self.crawl.store.now(), self.run_started))
+            rows = list(unit.changed(self.crawl.store.now()))
             self._unsure = {row.host for row in rows} | {row.host for row in unit.skipped.values()}
             if not self._unsure <= self._touching:
                 self.crawl.workers.will_touch(self.id, self._unsure)

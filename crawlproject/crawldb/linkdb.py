@@ -18,8 +18,9 @@ from crawlproject.crawldb.policies import Policies
 from crawlproject.crawldb.unit_of_work import UnitOfWork
 from crawlproject.model import SKIPPED_STATES, Link, Role, SkipReason, Status, UrlRow, Via
 from crawlproject.policy.actions import WEAK_MARKS, mark_after
-from crawlproject.policy.lifecycle import apply_lastmod, apply_verdict
+from crawlproject.policy.lifecycle import apply_lastmod, apply_verdict, note_touched
 from crawlproject.policy.passes import ask_again
+from crawlproject.policy.scope import is_from_private, is_private_page
 from crawlproject.policy.urls import key_of
 from crawlproject.store.urls import SkippedRow, Urls
 
@@ -131,7 +132,8 @@ class LinkMemory:
 
 
 def seen_of(row: UrlRow) -> Seen:
-    role = Role.TEMPLATE if row.orphaned else row.role  # the lowest, so that any link to it reaches its row
+    is_undecided = row.orphaned or row.reason == SkipReason.PRIVATE
+    role = Role.TEMPLATE if is_undecided else row.role  # the lowest, so that any link to it reaches its row
     role = min(role, Role.GUESS) if row.mark in WEAK_MARKS else role  # and likewise any plain link
     return _seen(row.depth, role, len(row.inlinks or ()), row.status is Status.UNFETCHED)
 
@@ -146,6 +148,16 @@ def _new_row(key: str, link: Link, referrer: str, depth: int, score: float) -> U
     row.via, row.role, row.method, row.base = link.via, link.role, link.method, link.base
     row.request, row.pass_number, row.mark = link.request, link.pass_number, link.mark
     return row
+
+
+def _revise_inlink(row: UrlRow, source: str, anchor: str | None) -> bool:
+    """With no anchor the link has gone. True if the row has changed."""
+    before = row.inlinks or []
+    after = [
+        [url, anchor or "" if url == source else text] for url, text in before if url != source or anchor is not None
+    ]
+    row.inlinks = after or None
+    return after != before
 
 
 class LinkUpdate:
@@ -179,6 +191,20 @@ class LinkUpdate:
                 if credit.room:
                     credit.room -= 1
                     credit.inlinks.append([here, link.anchor])
+
+    def revise_inlinks(self, source: UrlRow, before: Sequence[Link], after: Sequence[Link], is_redacted: bool) -> None:
+        """Bring the anchors that targets keep into line with a page's new links."""
+        anchors = {link.url: link.anchor for link in after}
+        stale = [link.url for link in before if anchors.get(link.url) != link.anchor]
+        self._unit.load(map(key_of, stale))
+        for url in stale:
+            row = self._unit.rows.get(key_of(url))
+            for _ in range(limits.REDIRECT_HOPS):  # a redirect passes its inlinks on
+                if row is None or not _revise_inlink(row, source.url, anchors.get(url)):
+                    break
+                if is_redacted and row.document:
+                    note_touched(row, self._unit.crawl.store.now(), self._unit.run_started)
+                row = self._unit.get(key_of(row.redirect_to)) if row.redirect_to else None
 
     def _consider(self, source: UrlRow, link: Link, score: float | None) -> None:
         if "#" in link.url or self._policies.rewrites_urls:
@@ -223,10 +249,14 @@ class LinkUpdate:
             key, link, source, depth, score = offer
             url, role = link.url, link.role
             is_plain = not (link.request or link.mark or link.lastmod or link.pass_number or link.via in _NOT_LINKS)
+            is_plain = is_plain and not source.private
             if key in rows or key in skipped or not is_plain or len(url) > limits.URL_LENGTH:
                 yield offer
                 continue
-            rejection, is_on_site = rules.judge_site(url, role in _LOADED)
+            rejection, is_on_site = rules.judge_site(url, role in _LOADED, is_private_page(source))
+            if rejection and rejection.reason is SkipReason.PRIVATE:  # a private page may name it yet
+                yield offer
+                continue
             if role is _ASSET and (is_on_site or len(self.found[source.key]) < _PICTURES_SEEN):
                 yield offer
                 continue
@@ -269,8 +299,12 @@ class LinkUpdate:
         if is_named_again := row.orphaned:
             row.orphaned, row.due = False, min(row.due, row.fetched_at or 0.0)
             self._judge_again(row)
+        if row.reason == SkipReason.PRIVATE and is_private_page(source) and not is_from_private(row):
+            row.from_private = True
+            self._judge_again(row)
         lowered, promoted = depth < row.depth, link.role > row.role
         if (promoted or (lowered and link.role == row.role)) and row.via is not Via.SEED:
+            row.from_private |= source.private or (is_from_private(row) and not is_private_page(source))
             row.referrer, row.via = source.url, link.via
         if promoted:
             row.role, row.method, row.base = link.role, link.method, link.base
@@ -307,6 +341,7 @@ class LinkUpdate:
 
     def _create(self, key: str, link: Link, source: UrlRow, depth: int, score: float | None, wave: int) -> None:
         row = _new_row(key, link, source.url, depth, link.score or score or 0.0)
+        row.from_private = source.private
         if link.lastmod:
             apply_lastmod(row, link.lastmod, self._unit.crawl.store.now())
         if link.via is Via.REDIRECT:

@@ -15,7 +15,6 @@ from crawlproject.config.plugins import Plugins
 from crawlproject.config.table import SPECS, Options
 from crawlproject.errors import UsageError
 from crawlproject.extract.parser import Parser
-from crawlproject.policy.addresses import is_private
 from crawlproject.policy.per_host import PerHost
 from crawlproject.policy.robots import robots_name
 from crawlproject.policy.schedule import Timing
@@ -83,8 +82,6 @@ class Policies:
         if entry.roots_version != self.roots_version:
             seed_scope = SeedScope(self.options.scope, crawl.roots(), self.plugins.allowed_domains)
             self.rules, self.roots_version = replace(self.rules, seed_scope=seed_scope), entry.roots_version
-        if entry.private_seed:
-            self.note_private_seed()
 
     def add_roots(self, crawl: Crawl, roots: set[str]) -> None:
         crawl.add_roots(roots)
@@ -93,22 +90,6 @@ class Policies:
 
     def widen(self, roots: set[str]) -> None:
         self.rules = replace(self.rules, seed_scope=self.rules.seed_scope.widened(roots))
-
-    def note_private_seed(self) -> None:
-        if not self.rules.private_seed:
-            self.rules = replace(self.rules, private_seed=True)
-
-    def adopt(self, rules: Rules) -> None:
-        """Take over another thread's rules, without forgetting what it has yet to hear from this one."""
-        self.rules = replace(rules, private_seed=True) if self.rules.private_seed > rules.private_seed else rules
-
-    def reachable(self, url: str, addresses: list[str]) -> list[str]:
-        """Those of its host's addresses that may be connected to. A seed's name may prove to be private here."""
-        if not any(map(is_private, addresses)):
-            return addresses
-        if self.rules.seed_scope.has_seed_host(url):
-            self.note_private_seed()
-        return self.rules.reachable(url, addresses)
 
     def final_form(self, url: str) -> str:
         """A normalised URL as this crawl knows it."""

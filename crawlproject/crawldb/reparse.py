@@ -14,7 +14,7 @@ from crawlproject.crawldb.policies import Policies
 from crawlproject.crawldb.unit_of_work import LAST, UnitOfWork
 from crawlproject.limits import MIB
 from crawlproject.model import Link, Page, Status, UrlRow
-from crawlproject.policy.lifecycle import apply_content
+from crawlproject.policy.lifecycle import apply_content, note_touched
 from crawlproject.store.pages import PageWrite, StoredPage
 
 #: Takes a row, its stored response and its stored links. Gives None to leave them as they are.
@@ -61,7 +61,7 @@ def reparse(writer: Writer, policies: Policies, reread: Reread) -> Reparsed:
                 if one.is_edited or one.links != one.page.links
             ]
         )
-        units = writer.commit(partial(_update, results, policies, memory, writer.run_started))
+        units = writer.commit(partial(_update, results, policies, memory))
         memory.learn(units[-1].rows.values())
         memory.write_credits(crawl.urls)
         upgraded = {one.row.key for one in results if one.page.known_as and one.page.fields == one.stored.fields}
@@ -97,9 +97,7 @@ def _results(writer: Writer, reread: Reread) -> Iterator[list[_Result]]:
         yield results
 
 
-def _update(
-    results: list[_Result], policies: Policies, memory: LinkMemory, run_started: float, unit: UnitOfWork
-) -> None:
+def _update(results: list[_Result], policies: Policies, memory: LinkMemory, unit: UnitOfWork) -> None:
     unit.load(result.row.key for result in results)
     update = LinkUpdate(unit, policies, memory)
     for result in results:
@@ -109,8 +107,8 @@ def _update(
         if row.status is Status.DUPLICATE and row.duplicate_of is None:
             row.status = Status.FETCHED
         if row.document and result.is_edited:  # its digest covers only its title and main text
-            row.change = row.change if (row.revised or 0) >= run_started else None
-            row.revised = unit.crawl.store.now()
+            note_touched(row, unit.crawl.store.now(), unit.run_started)
+        update.revise_inlinks(row, result.links, links, bool(result.page.redacted_by))
         if links:
             # All are offered, in case an earlier attempt stored them and then died. Only the new ones pass on score.
             known, urls = {link.url for link in result.links}, [link.url for link in links]

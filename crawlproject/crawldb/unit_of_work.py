@@ -24,8 +24,9 @@ _HOST_AND_REASON = attrgetter("host", "rejection.reason")
 class UnitOfWork:
     """Change the rows that it hands out, then call `write`."""
 
-    def __init__(self, crawl: Crawl) -> None:
+    def __init__(self, crawl: Crawl, run_started: float) -> None:
         self.crawl = crawl
+        self.run_started = run_started
         self.rows: dict[str, UrlRow] = {}
         self.before: dict[str, UrlRow] = {}  # absent for new rows
         self.waves: dict[str, int] = {}  # how far a new depth had spread when it reached the row; highest first
@@ -58,13 +59,13 @@ class UnitOfWork:
     def add(self, row: UrlRow) -> None:
         self.rows[row.key] = row
 
-    def changed(self, now: float, run_started: float) -> Iterator[UrlRow]:
+    def changed(self, now: float) -> Iterator[UrlRow]:
         for key, row in self.rows.items():
             before = self.before.get(key)
             if before is None and not row.readable:
                 yield row
             elif before is None or _VALUES(before) != _VALUES(row):
-                apply_revision(row, before, now, run_started)
+                apply_revision(row, before, now, self.run_started)
                 yield row
 
     def write(self, rows: list[UrlRow], due_floor: float) -> bool:

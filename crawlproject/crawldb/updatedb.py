@@ -50,7 +50,7 @@ class Committed:
 class _Progress:
     """What lasts from one attempt at a commit to the next."""
 
-    known: dict[str, set[str]] = field(default_factory=dict)  # by stored row: what its previous response linked to
+    known: dict[str, list[Link]] = field(default_factory=dict)  # by stored row: the links of its previous response
     credits: dict[str, Credit | None] = field(default_factory=dict)  # by row: taken out of the memory for it
     attempt: UnitOfWork | None = None  # the last one that got as far as its links
 
@@ -123,6 +123,9 @@ class Updater:
             if outcome.links and (not is_ours or may_follow(row, unit, self._writer.run_started)):
                 ahead = outcome.links_ahead if row.depth == outcome.row.depth else 0
                 links.offer(row, outcome.links[ahead:], self._scores(row, outcome.links)[ahead:])
+            if known := self._progress.known[row.key]:
+                is_redacted = bool(outcome.page and outcome.page.redacted_by)
+                links.revise_inlinks(row, known, outcome.links, is_redacted)
         for listing in listings:
             links.offer(listing.page or UrlRow("", listing.sitemap), listing.links, listing.scores)
         links.settle(is_light=True)
@@ -156,15 +159,14 @@ class Updater:
         replaced = {row.key for row, _, _ in captured if row.fetched_at is not None}
         replaced |= {row.key for row, outcome in turns if outcome.status is Status.GONE and row.digest}
         stored = dict(self._crawl.pages.links_of(replaced)) if replaced else {}
-        known = {key: {link.url for link in links} for key, links in stored.items()}
         for row, outcome in turns:
             if row.key in stored:
                 self._orphans.note_links(row, stored[row.key], outcome.links)
         self._crawl.pages.write([
-            PageWrite(row.key, outcome.at, capture, outcome.page, outcome.links, first=row.key not in known)
+            PageWrite(row.key, outcome.at, capture, outcome.page, outcome.links, first=row.key not in stored)
             for row, outcome, capture in captured
         ])  # fmt: skip
-        self._progress.known |= {row.key: known.get(row.key, set()) for row, _ in turns}
+        self._progress.known |= {row.key: stored.get(row.key, []) for row, _ in turns}
 
     def _scores(self, row: UrlRow, links: list[Link]) -> Sequence[float | None]:
         """Images and styles get no share. A link passes score on once, or scores would grow with every recrawl."""
@@ -176,7 +178,7 @@ class Updater:
         if len(urls) < len(links):
             remaining = iter(shares)
             shares = [0.0 if link.role is asset else next(remaining) for link in links]
-        if known := self._progress.known[row.key]:
+        if known := {link.url for link in self._progress.known[row.key]}:
             return [None if link.url in known else share for link, share in zip(links, shares, strict=True)]
         return shares
 

@@ -94,7 +94,9 @@ class Indexing(Component):
         if isinstance(outcome, Tally):
             self._behind.discard(target.name)
             self._closing_lines.append(f"{target.name}: {outcome}.")
+            self._status.has_stale_output |= outcome.accepts_nothing
         elif not isinstance(outcome, Stopped):
+            self._status.has_stale_output = True
             self._closing_lines.append(str(outcome))
 
     def _pass(self, target: Target, reach: Reach) -> Tally | CrawlError:

@@ -14,6 +14,7 @@ from crawlproject import limits
 from crawlproject.extract.css import add_style_links
 from crawlproject.extract.data import add_json_links
 from crawlproject.extract.decode import decode, decode_as, encoding_of
+from crawlproject.extract.edits import editable_parts
 from crawlproject.extract.errors import UnreadableError
 from crawlproject.extract.feed import FEED_ROOTS, add_feed_links, add_xml_links
 from crawlproject.extract.gzip import gunzip
@@ -130,7 +131,7 @@ class Parser:
             page.links = [link for link in page.links if link.role is Role.ASSET]
         if page.readable and not page.lang:
             page.lang = (capture.header("content-language") or "").partition(",")[0].strip() or None
-        page.as_parsed = page.text, page.title, page.description
+        page.as_parsed = editable_parts(page)
         return page
 
     def _read_page(self, page: Page, links: Links, body: bytes, encoding: str, dom: str | None) -> None:

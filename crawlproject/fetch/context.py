@@ -28,7 +28,7 @@ class RunContext:
     def adopt(self, run: RunRecord, rules: Rules) -> None:
         """Take over what a fork has learned from the store."""
         self.run = run
-        self.policies.adopt(rules)
+        self.policies.rules = rules
 
     @property
     def options(self) -> Options:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
+from typing import NamedTuple, TypeVar
 from urllib.parse import quote_from_bytes
 
 from scrapy.http import Response
 
 from crawlproject.policy.politeness import TRANSIENT_STATUSES
-from crawlproject.policy.urls import resolve
+from crawlproject.policy.urls import origin_of, resolve
+
+T = TypeVar("T")
 
 REDIRECT_STATUSES = frozenset({300, 301, 302, 303, 307, 308})
 _ASCII = bytes(range(0x21, 0x7F))
@@ -35,9 +38,21 @@ def redirect_target(response: Response) -> str | None:
     return resolve(location, response.url) if location else None
 
 
-def becomes_get(method: str, status: int) -> bool:
-    """The Fetch standard's change of method on a redirect."""
-    return (status == 303 and method != "HEAD") or (status in (301, 302) and method == "POST")
+class Hop(NamedTuple):
+    source: str
+    target: str
+    status: int
+
+
+def after_redirect(hop: Hop, method: str, headers: Mapping[str, T], body: bytes) -> tuple[str, dict[str, T], bytes]:
+    """The method, headers and body of the request that a redirect leads to, by the Fetch standard."""
+    dropped = {"cookie"}  # the jar gives the target its own
+    if origin_of(hop.target) != origin_of(hop.source):
+        dropped |= {"authorization", "referer"}
+    if (hop.status == 303 and method != "HEAD") or (hop.status in (301, 302) and method == "POST"):
+        method, body = "GET", b""
+        dropped |= {"content-type", "content-length"}
+    return method, {name: value for name, value in headers.items() if name.lower() not in dropped}, body
 
 
 async def follow_redirects(

@@ -15,6 +15,7 @@ from scrapy.http import Response
 
 from crawlproject.fetch.errors import FetchError
 from crawlproject.model import Capture, Link, Page, UrlRow
+from crawlproject.policy.addresses import is_private
 from crawlproject.policy.notices import challenge_markup
 from crawlproject.policy.urls import resolve
 from crawlproject.tracebacks import drop_tracebacks
@@ -63,6 +64,8 @@ class RequestState:
 
     purpose: Purpose
     row: UrlRow | None = None
+    from_private: bool = False  # a page on a private address has led to it
+    is_private: bool = False  # its response came from such an address
     stage: Stage = Stage.DOWNLOADING
     tries: int = 0  # times sent
     own_redirects: int = 0  # to another spelling of the same URL
@@ -97,6 +100,9 @@ class RequestState:
             self.last_answer = None  # it refers back to this state, and would keep its body until the next collection
 
     # In the downloader.
+
+    def note_address(self, address: str) -> None:
+        self.is_private = is_private(address)
 
     def note_sent(self) -> None:
         self.tries += 1
@@ -161,7 +167,8 @@ def state_of(request: Request) -> RequestState:
     """A request that bypassed the scheduler gets a state here. So does one whose `meta` was copied from a parent."""
     state = request.meta.get(META_KEY)
     if not isinstance(state, RequestState) or state.stage is not Stage.DOWNLOADING:
-        state = request.meta[META_KEY] = RequestState(Purpose.LOAD)
+        parent = current_state()  # without one, the user's code has asked for it of its own accord
+        state = request.meta[META_KEY] = RequestState(Purpose.LOAD, from_private=parent is None or parent.is_private)
     return state
 
 

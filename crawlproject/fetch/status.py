@@ -13,6 +13,7 @@ class RunStatus:
         stop_engine: Callable[[], None] = lambda: None,
     ) -> None:
         self.is_paused = False
+        self.has_stale_output = False  # an index or an output could not be brought up to date
         self._stop_engine = stop_engine
         self._engine_is_closing = engine_is_closing
         self._has_lease = has_lease

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from crawlproject.crawldb.updatedb import Listing
+from crawlproject.fetch.masking import mask_outcome, masked_links
 from crawlproject.fetch.results import BYTES_PER_LINK, size_of_capture, size_of_content, size_of_links
 from crawlproject.limits import MIB
 from crawlproject.model import Outcome, Seed
+from crawlproject.policy.credentials import SecretMask
 
 _FLUSH_BYTES = 10 * MIB
 _FULL_BYTES = 44 * MIB
@@ -28,7 +30,8 @@ class Batch:
 
 
 class WriteBuffer:
-    def __init__(self, flush: Callable[[], None], on_written: Callable[[], None]) -> None:
+    def __init__(self, flush: Callable[[], None], on_written: Callable[[], None], mask: SecretMask) -> None:
+        self._mask = mask
         self._on_written = on_written
         self._flush = flush
         self._batch = Batch()
@@ -56,6 +59,8 @@ class WriteBuffer:
         return self.size >= _FULL_BYTES
 
     def add(self, outcome: Outcome) -> None:
+        if self._mask:
+            mask_outcome(outcome, self._mask)
         self._batch.outcomes.append(outcome)
         response = size_of_capture(outcome.capture) if outcome.capture else 0
         content = size_of_content(outcome.page) if outcome.page else 0
@@ -66,6 +71,8 @@ class WriteBuffer:
         self._grow(_BYTES_PER_ITEM * len(items))
 
     def add_listing(self, listing: Listing) -> None:
+        if self._mask:
+            listing = replace(listing, links=masked_links(listing.links, self._mask))
         self._batch.listings.append(listing)
         self._grow(size_of_links(listing.links))
 

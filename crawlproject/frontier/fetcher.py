@@ -13,7 +13,7 @@ from scrapy.http import Response
 
 from crawlproject.fetch.budgets import ByteBudget
 from crawlproject.fetch.errors import Postponed
-from crawlproject.fetch.state import Purpose, RequestState
+from crawlproject.fetch.state import RequestState
 from crawlproject.fetch.status import RunStatus
 from crawlproject.frontier.host import Host
 from crawlproject.frontier.hosts import HostPool
@@ -52,24 +52,24 @@ class Fetcher:
         return await self._download(request)
 
     def start(
-        self, work: Callable[[Fetch], Coroutine[Any, Any, None]], host: Host, purpose: Purpose, reserve: bool
+        self, work: Callable[[Fetch], Coroutine[Any, Any, None]], host: Host, first: RequestState, reserve: bool
     ) -> asyncio.Task[None]:
-        """Run `work` in the background. With `reserve`, its first request takes the turn that the host has now."""
-        states = [RequestState(purpose)]
+        """Run `work` in the background. With `reserve`, its `first` request takes the turn that the host has now."""
+        states: list[RequestState] = []
         if reserve:
-            self._politeness.reserve(states[0], host)
+            self._politeness.reserve(first, host)
 
         def fetch(url: str) -> Awaitable[Response]:
-            states.append(RequestState(purpose))
-            return self.fetch(states[-2].request(url))
+            states.append(RequestState(first.purpose, from_private=states[-1].is_private) if states else first)
+            return self.fetch(states[-1].request(url))
 
         self._tasks.add(task := asyncio.create_task(work(fetch)))
-        task.add_done_callback(partial(self._ended, host, states))
+        task.add_done_callback(partial(self._ended, host, first, states))
         return task
 
-    def _ended(self, host: Host, states: list[RequestState], task: asyncio.Task[None]) -> None:
+    def _ended(self, host: Host, first: RequestState, states: list[RequestState], task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
-        for state in states:
+        for state in states or [first]:
             self._politeness.leave(state)
             self._memory.release(state)
         self._hosts.mark_ready(host)

@@ -13,6 +13,7 @@ from scrapy.http import Response
 from crawlproject.fetch.budgets import ByteBudget, ConnectionBudget
 from crawlproject.fetch.context import RunContext
 from crawlproject.fetch.cookies import CookieJars
+from crawlproject.fetch.masking import mask_for
 from crawlproject.fetch.parsing import ResponseParser
 from crawlproject.fetch.results import ResultBudgets
 from crawlproject.fetch.small_jobs import SmallJobs
@@ -42,7 +43,8 @@ class Frontier:
     ) -> None:
         due, budget = asyncio.Event(), PageBudget(context.options.max_pages)
         self.cookies = CookieJars()
-        self.buffer = buffer = WriteBuffer(due.set, on_written=self._note_written)
+        self.mask = mask_for(context.options)
+        self.buffer = buffer = WriteBuffer(due.set, self._note_written, self.mask)
         self.memory: ByteBudget = ByteBudget(lambda: buffer.size)
         is_store_behind = partial(_is_store_behind, buffer, status)
         self.results = results = ResultBudgets(is_store_behind)

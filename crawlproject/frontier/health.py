@@ -15,7 +15,7 @@ from crawlproject.fetch.state import Purpose, RequestState
 from crawlproject.frontier.gate import Gate, Pause
 from crawlproject.model import HostHealth
 from crawlproject.policy import politeness
-from crawlproject.times import spoken
+from crawlproject.times import iso, spoken
 
 _OVERLOADED = (429, 503)
 
@@ -86,11 +86,41 @@ class HostHealthTracker:
     def note_robots(self, error: str | None) -> None:
         self._health.robots_error, self.has_news = error and error[:200], True
 
+    @property
+    def is_private(self) -> bool:
+        return self._health.is_private
+
+    def note_refusal(self, password: str) -> None:
+        """`password` is a hash. A run counts once."""
+        health = self._health
+        is_same = health.refused_password == password
+        if not is_same or health.refused_at < self._context.run.started:
+            health.refusals = health.refusals + 1 if is_same else 1
+            health.refused_password, health.refused_at, self.has_news = password, self._context.now(), True
+
+    def note_accepted(self) -> None:
+        if self._health.refused_password:
+            self._health.refused_password, self._health.refusals, self.has_news = None, 0, True
+
+    def why_password_waits(self, password: str) -> str | None:
+        """Why a password that an earlier run had refused is not sent yet, or None if it may be."""
+        health, context = self._health, self._context
+        if health.refused_password != password or context.options.refresh:
+            return None
+        until = health.refused_at + politeness.refusal_pause(health.refusals)
+        if health.refused_at >= context.run.started or until <= context.now():
+            return None
+        return (
+            f"it has refused this password, which is not sent again before {iso(until)}. Change it, or give --refresh"
+        )
+
     def observe(self, state: RequestState, answer: Response | BaseException) -> None:
         if isinstance(answer, StaleConnection | Postponed):
             return
         self._health.requests += 1
         self._health.seconds += state.elapsed or 0.0
+        if isinstance(answer, Response):
+            self._health.is_private = state.is_private
         self._note_pace(state, answer)
         status = answer.status if isinstance(answer, Response) else None
         if not (is_transient(answer) if isinstance(answer, Response) else isinstance(answer, TransientError)):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from time import monotonic
 
-from crawlproject.config.table import Options
+from crawlproject.config.table import HostOptions, Options
 from crawlproject.crawldb.suspects import rest_seconds
 from crawlproject.fetch.context import RunContext
 from crawlproject.frontier.brake import StreakBrake
@@ -18,6 +18,8 @@ from crawlproject.frontier.robots import RobotsCache
 from crawlproject.frontier.sitemaps import SitemapQueue
 from crawlproject.frontier.views import HostViews
 from crawlproject.model import HostRecord, RobotsFile
+from crawlproject.policy.credentials import credential_sites
+from crawlproject.policy.urls import normalize
 
 SLOW_SECONDS = 10.0  # a host with a longer delay is given back between its requests
 
@@ -43,7 +45,8 @@ class Host:
         self.traps = set(record.traps)
         self.views = HostViews(record.views)
         self.spent = record.spent  # URLs ever requested, for `max_per_host`
-        self.https_only = record.https_only
+        self.has_seeds = bool(record.seed_urls)  # known only for a host with credentials
+        self.credential_sites = _credential_sites(record, context.options.for_host(record.name))
         self.is_leaving = False  # it takes no more rows from its queue, and is released once quiet
         self.claimed_at = self.saved_at = monotonic()
         self.borrowed_at = -1e12  # when a request from outside its queue last came for it
@@ -98,3 +101,10 @@ class Host:
         record.maps_read, record.maps_waiting = self.sitemaps.snapshot()
         self.saved_at = monotonic()
         return record
+
+
+def _credential_sites(record: HostRecord, own: HostOptions) -> frozenset[str]:
+    named = [*record.seed_urls, *([own.login.url] if own.login else ())]
+    if own.port and not named:
+        named.append(normalize(f"http://{record.name}:{own.port}/") or "")
+    return credential_sites(record.name, named)

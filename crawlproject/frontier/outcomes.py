@@ -21,7 +21,9 @@ from crawlproject.policy.urls import normalize
 def outcome_of(context: RunContext, state: RequestState, answer: Response | BaseException) -> Outcome:
     assert state.row is not None
     page, links = state.scraped.page, state.scraped.links
-    outcome = Outcome(state.row, context.now(), Status.RETRY, elapsed=state.elapsed, links=links)
+    outcome = Outcome(
+        state.row, context.now(), Status.RETRY, elapsed=state.elapsed, links=links, private=state.is_private
+    )
     if not isinstance(answer, Response):
         outcome.requested = state.tries > 0
         _describe_error(outcome, answer)

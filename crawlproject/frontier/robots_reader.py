@@ -11,7 +11,7 @@ from crawlproject import limits
 from crawlproject.fetch.context import RunContext
 from crawlproject.fetch.errors import FetchError, Postponed, Refused, TransientError, Unreachable
 from crawlproject.fetch.responses import follow_redirects, is_transient
-from crawlproject.fetch.state import Purpose
+from crawlproject.fetch.state import Purpose, RequestState
 from crawlproject.fetch.status import RunStatus
 from crawlproject.frontier.fetcher import Fetch, Fetcher
 from crawlproject.frontier.host import Host
@@ -30,10 +30,15 @@ class RobotsReader:
         self._hosts = hosts
         self._fetcher = fetcher
 
-    def read(self, host: Host, origin: str, reserve: bool = False) -> Awaitable[None]:
+    def read(self, host: Host, origin: str, from_private: bool, reserve: bool = False) -> Awaitable[None]:
         """Afterwards the host has the rules, or knows why they are out of reach, or is paused."""
         if (task := host.robots.reading(origin)) is None:
-            task = self._fetcher.start(partial(self._read, host, origin), host, Purpose.ROBOTS, reserve)
+            task = self._fetcher.start(
+                partial(self._read, host, origin),
+                host,
+                RequestState(Purpose.ROBOTS, from_private=from_private),
+                reserve,
+            )
             host.robots.note_reading(origin, task)
         return task
 

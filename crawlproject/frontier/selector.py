@@ -23,6 +23,7 @@ from crawlproject.frontier.politeness import Politeness
 from crawlproject.frontier.robots_reader import RobotsReader
 from crawlproject.frontier.sitemap_reader import SitemapReader
 from crawlproject.frontier.tracker import RequestTracker
+from crawlproject.policy.scope import is_from_private
 from crawlproject.policy.urls import origin_of
 
 _PARSING_PER_HOST = 8  # responses that may wait for the spider or the browser, besides those in flight
@@ -85,7 +86,7 @@ class RequestSelector:
         if not has_page or host.brake.is_on or host.queue.active >= host.gate.width + self._most_waiting:
             return False
         if host.robots.lacks(origin := origin_of(host.queue.peek().url)):
-            self._robots.read(host, origin, reserve=True)
+            self._robots.read(host, origin, is_from_private(host.queue.peek()), reserve=True)
             return True
         return self._start_page(host, build)
 
@@ -99,7 +100,7 @@ class RequestSelector:
         if (origin := host.sitemaps.next_origin) is None:
             self._sitemaps.read_next(host)
         elif host.robots.lacks(origin):
-            self._robots.read(host, origin, reserve=True)
+            self._robots.read(host, origin, host.health.is_private, reserve=True)
         else:
             rules = host.robots.rules(origin)
             host.sitemaps.expand_origin((rules.sitemaps or ["/sitemap.xml"]) if rules else ())

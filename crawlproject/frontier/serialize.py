@@ -11,12 +11,13 @@ from scrapy import Request, Spider
 from xxhash import xxh3_64_hexdigest
 
 from crawlproject.fetch.errors import FetchError
-from crawlproject.fetch.responses import becomes_get
+from crawlproject.fetch.responses import Hop, after_redirect
 from crawlproject.fetch.state import META_KEY, RequestState
 from crawlproject.frontier.packing import class_named, name_of, pack, unpack
 from crawlproject.model import Link, Seed, UrlRow, Via
+from crawlproject.policy.credentials import credential_sites, is_among
 from crawlproject.policy.score import SEED_SCORE
-from crawlproject.policy.urls import host_of, key_of, normalize, resolve, without_fragment
+from crawlproject.policy.urls import key_of, normalize, resolve, without_fragment
 from crawlproject.terminal import say
 
 # What Scrapy's components add to `meta`. It does not tell one request from another, so it is stored apart.
@@ -88,16 +89,14 @@ def _storable(request: Request, spider: Spider) -> StoredForm:
 def redirected(row: UrlRow, target: str, status: int) -> Link:
     """The request that a redirect leads to, by the rules of the Fetch standard."""
     fields = unpack(json.loads(row.request or "{}"))
-    method, dropped = fields.get("method", "GET"), set()
-    if host_of(target) != row.host:
-        dropped |= {"cookie", "authorization"}
+    given = fields.get("headers", {})
+    hop = Hop(row.url, target, status)
+    method, headers, body = after_redirect(hop, fields.get("method", "GET"), given, fields.get("body", b""))
+    if not is_among(target, credential_sites(row.host, [row.url])):
         fields.pop("cookies", None)
-    if becomes_get(method, status):
-        method, fields["method"], fields["body"] = "GET", "GET", b""
-        dropped |= {"content-type", "content-length"}
-    fields["headers"] = {
-        name: value for name, value in fields.get("headers", {}).items() if name.lower() not in dropped
-    }
+    elif "Cookie" in given:  # the spider's own, which no jar holds
+        headers["Cookie"] = given["Cookie"]
+    fields.update(method=method, headers=headers, body=body)
     meta = fields.setdefault("meta", {})
     meta["redirect_urls"] = [*meta.get("redirect_urls", ()), row.url]
     meta["redirect_reasons"] = [*meta.get("redirect_reasons", ()), status]

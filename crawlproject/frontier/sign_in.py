@@ -13,8 +13,9 @@ from crawlproject import limits
 from crawlproject.config.table import Login
 from crawlproject.extract.decode import decode
 from crawlproject.fetch.errors import Blocked, Refused, TransientError
-from crawlproject.fetch.responses import becomes_get, is_transient, redirect_target
+from crawlproject.fetch.responses import Hop, after_redirect, is_transient, redirect_target
 from crawlproject.fetch.state import Purpose, RequestState
+from crawlproject.policy.credentials import credential_sites, is_among
 from crawlproject.policy.urls import host_of, origin_of, resolve
 
 if TYPE_CHECKING:
@@ -39,9 +40,12 @@ class Landing(NamedTuple):
 
 
 class SignInClient:
-    """What is typed goes only to the host and to the one in `login.url`, and never from HTTPS to HTTP."""
+    """What is typed goes only to the `sites` of the host and to that of `login.url`, and never from HTTPS to HTTP."""
 
-    def __init__(self, fetch: Callable[[Request], Awaitable[Response]], host: str, login: Login) -> None:
+    def __init__(
+        self, fetch: Callable[[Request], Awaitable[Response]], host: str, login: Login, sites: frozenset[str]
+    ) -> None:
+        self._sites = sites | credential_sites(host_of(login.url), [login.url])
         self.login = login
         self.has_sent_form = False
         self._fetch = fetch
@@ -50,7 +54,7 @@ class SignInClient:
         self._spellings = {spell(value) for value in secrets for spell in (str, quote, quote_plus)}
 
     def trusts(self, url: str) -> bool:
-        return host_of(url) in self._hosts and (url.startswith("https:") or self.login.url.startswith("http:"))
+        return is_among(url, self._sites) and (url.startswith("https:") or self.login.url.startswith("http:"))
 
     def holds_a_field(self, text: str) -> bool:
         return any(spelling in text for spelling in self._spellings)
@@ -65,7 +69,9 @@ class SignInClient:
                 raise SignInError(
                     f'the form would be sent to {origin_of(url)}. If that is right, give a page there as "url"'
                 )
-            request = RequestState(Purpose.LOAD).request(url, method=method, headers=headers, body=body)
+            request = RequestState(Purpose.LOAD, from_private=host_of(url) in self._hosts).request(
+                url, method=method, headers=headers, body=body
+            )
             request.meta.update({SIGN_IN_HOSTS: self._hosts, "dont_retry": method != "GET"})
             try:
                 response = await self._fetch(request)
@@ -77,11 +83,8 @@ class SignInClient:
                 raise TransientError("http", f"{url.partition('?')[0]} answered HTTP {response.status}")
             if (target := redirect_target(response)) is None:
                 return response
-            dropped = {"cookie"} if origin_of(target) == origin_of(url) else {"cookie", "authorization", "referer"}
-            if becomes_get(method, response.status):
-                method, body, dropped = "GET", b"", dropped | {"content-type", "origin"}
+            method, headers, body = after_redirect(Hop(url, target, response.status), method, headers, body)
             url, last = target, response
-            headers = {name: value for name, value in headers.items() if name.lower() not in dropped}
         raise SignInError(f"it redirects more than {limits.REDIRECT_HOPS} times")
 
 

@@ -16,15 +16,16 @@ from crawlproject.extract.jobs import unpack
 from crawlproject.fetch.errors import Blocked, FetchError, Postponed, Refused
 from crawlproject.fetch.parsing import ResponseParser
 from crawlproject.fetch.responses import follow_redirects, is_transient, redirect_target
-from crawlproject.fetch.state import Purpose
+from crawlproject.fetch.state import Purpose, RequestState, state_behind
 from crawlproject.fetch.status import RunStatus
 from crawlproject.frontier.buffer import WriteBuffer
 from crawlproject.frontier.fetcher import Fetch, Fetcher
 from crawlproject.frontier.host import Host
 from crawlproject.frontier.listings import PART_LINKS, ListingQueue
-from crawlproject.model import Link, SkipReason, Via
+from crawlproject.model import Link, SkipReason, UrlRow, Via
+from crawlproject.policy.addresses import is_private
 from crawlproject.policy.score import SITEMAP_SCORE
-from crawlproject.policy.urls import host_of, normalize, origin_of, target_of
+from crawlproject.policy.urls import host_of, hostname_of, normalize, origin_of, target_of
 
 
 class SitemapReader:
@@ -46,7 +47,8 @@ class SitemapReader:
 
     def read_next(self, host: Host) -> None:
         url, depth = host.sitemaps.begin(host.queue.turns)
-        self._fetcher.start(partial(self._read, host, url, depth), host, Purpose.SITEMAP, reserve=True)
+        first = RequestState(Purpose.SITEMAP, from_private=host.health.is_private)
+        self._fetcher.start(partial(self._read, host, url, depth), host, first, reserve=True)
 
     async def _read(self, host: Host, url: str, depth: int, fetch: Fetch) -> None:
         again = False
@@ -83,8 +85,9 @@ class SitemapReader:
                 (child for child in children if self._admits(host, child, url, index=url)), url, depth + 1
             )
             await asyncio.sleep(0)
+        source = UrlRow("", url, private=state_behind(response).is_private and not is_private(hostname_of(url)))
         for number, part in enumerate(sitemap.parts):
-            await self._listings.add(Listing(url, unpack(part), part=number))
+            await self._listings.add(Listing(url, unpack(part), source, part=number))
 
     async def _download(self, host: Host, url: str, fetch: Fetch) -> Response | None:
         """None if the rules reject it, or it leads to a sitemap that is known already."""
@@ -115,7 +118,9 @@ class SitemapReader:
             return True
         rules = self._policies.rules
         may_be_off_site = index is None or (host_of(url) == host_of(index) and not rules.seed_scope.has_site(index))
-        if (rejection := rules.judge_sitemap(url) if may_be_off_site else rules.judge_load(url)) is None:
+        judge = rules.judge_sitemap if may_be_off_site else rules.judge_load
+        rejection = judge(url, host.health.is_private)
+        if rejection is None:
             return True
         if rejection.reason is SkipReason.PRIVATE:  # its row will say only that it is out of scope
             host.sitemaps.warn(f"The sitemap {url[:300]} was not read: {rejection.rule}.")

@@ -46,7 +46,6 @@ class Refill:
 @dataclass(slots=True)
 class SyncRequest:
     batch: Batch
-    private_seed: bool  # a seed's name has led to a private address
     held: set[str] = field(default_factory=set)  # the hosts that the frontier keeps
     saves: list[HostRecord] = field(default_factory=list)
     releases: dict[str, bool] = field(default_factory=dict)  # for each host, whether its queue ran dry
@@ -93,7 +92,7 @@ class StoreWorker:
         self._reported = WorkerReport()
         self._activity = Activity(context.crawl)
         self._share = 0
-        self._is_https_only = cache(context.crawl.urls.has_only_https_seeds)
+        self._seed_urls = cache(lambda host, _roots_version: context.crawl.urls.seed_origins(host))
 
     def carry_out(self, request: SyncRequest) -> SyncResult:
         """Waits out an election or a restart of the store. Raises CrawlError if it cannot."""
@@ -131,9 +130,6 @@ class StoreWorker:
     def _exchange(self, request: SyncRequest) -> SyncResult:
         context = self._context
         result = SyncResult(context.run, context.policies.rules, self._steering)
-        if request.private_seed and not context.policies.rules.private_seed:
-            self._crawl.note(private_seed=True)
-            context.policies.note_private_seed()
         if context.run.mode == "rounds" and not (request.held or request.releases or request.batch.outcomes):
             context.run = self._crawl.entry().run or context.run  # another worker may have begun the next round
         selection = context.selection()
@@ -238,9 +234,8 @@ class StoreWorker:
         if result.claimed:
             context.policies.load_seeds(self._crawl)  # the host may be here because someone has just injected it
         for record in result.claimed:
-            record.https_only = record.name in context.policies.rules.signed_in_hosts and self._is_https_only(
-                record.name
-            )
+            if any(map(context.policies.rules.is_signed_in, (f"http://{record.name}/", f"http://www.{record.name}/"))):
+                record.seed_urls = self._seed_urls(record.name, context.policies.roots_version)
             result.rows[record.name] = self._rows(record.name, selection, _FIRST_ROWS, [])
 
     def _rows(self, host: str, selection: Selection, wanted: int, in_hand: list[str]) -> tuple[list[UrlRow], bool]:

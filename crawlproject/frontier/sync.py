@@ -113,8 +113,7 @@ class StoreSync:
             self._tracker.abandon_retries(host)
         held, saves = {host.name for host in self._hosts}, [host.snapshot() for host in leavers]
         self._is_done = self._is_done and not self._buffer
-        private_seed = self._context.policies.rules.private_seed
-        return SyncRequest(self._buffer.take(), private_seed, held, saves, releases, suspects=reports)
+        return SyncRequest(self._buffer.take(), held, saves, releases, suspects=reports)
 
     def _request(self) -> SyncRequest:
         now, concurrency = monotonic(), self._context.options.concurrency

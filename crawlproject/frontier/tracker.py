@@ -21,6 +21,7 @@ from crawlproject.frontier.hosts import HostPool
 from crawlproject.frontier.outcomes import outcome_of
 from crawlproject.frontier.politeness import Politeness
 from crawlproject.model import Status
+from crawlproject.policy.scope import is_from_private, is_private_page
 
 _REPLACES_ITEMS = (Status.FETCHED, Status.GONE)  # an outage leaves the stored items as they are
 
@@ -58,7 +59,8 @@ class RequestTracker:
 
     def begin(self, host: Host) -> RequestState:
         """Take the host's next row. Then `dispatch` or `finish` it."""
-        state = RequestState(Purpose.PAGE, host.queue.take())
+        row = host.queue.take()
+        state = RequestState(Purpose.PAGE, row, is_from_private(row), is_private_page(row))
         self._unfinished[state] = host
         self._budget.spend()
         return state

@@ -39,7 +39,7 @@ from crawlproject.http.signals import DownloadSignals
 from crawlproject.http.spool import spooled
 from crawlproject.http.tls import TlsSettings
 from crawlproject.model import Rejection, SkipReason
-from crawlproject.policy.addresses import registered_domain
+from crawlproject.policy.addresses import is_private, registered_domain
 from crawlproject.signals import host_released
 from crawlproject.tracebacks import drop_tracebacks
 
@@ -78,7 +78,7 @@ class HttpHandler(Component, BaseDownloadHandler):
             if (most := _most_per_address(self._options)) != self._per_address:
                 self._per_address, self._slots_by_address = most, WeakValueDictionary()
         route = self._route(request, url)
-        addresses = await self._addresses(url, route, self._timeout(request))
+        addresses = await self._addresses(url, route, self._timeout(request), state.from_private)
         server = _likely_server(route.host) if route.proxy else min(addresses)  # the DNS gives them in any order
         if (slots := self._slots_by_address.get(server)) is None:
             slots = self._slots_by_address[server] = asyncio.Semaphore(self._per_address)
@@ -112,10 +112,11 @@ class HttpHandler(Component, BaseDownloadHandler):
             return route
         return route._replace(proxy=proxy.authorized_by(request.headers.get(b"Proxy-Authorization")))
 
-    async def _addresses(self, url: str, route: Route, timeout: float) -> list[str]:
+    async def _addresses(self, url: str, route: Route, timeout: float, from_private: bool) -> list[str]:
         """Those to connect to. No name is looked up again, so it cannot change its answer after the guard."""
         found = [route.host] if route.proxy else await self._resolver.addresses(route.host, timeout)
-        if not (allowed := self._policies.reachable(url, found)):
+        allowed = [address for address in found if self._policies.rules.may_connect(url, address, from_private)]
+        if not allowed:
             raise Refused(Rejection(SkipReason.PRIVATE, f"{found[0]} is a private address"))
         return await self._resolver.addresses(route.proxy.host, timeout) if route.proxy else allowed
 
@@ -133,6 +134,7 @@ class HttpHandler(Component, BaseDownloadHandler):
         connection = None if state.needs_new_connection else self._pool.take(route)
         if connection is None:
             connection = await self._connect(request, route, addresses, deadline)
+        state.note_address(route.host if route.proxy else connection.address)
         limit = BodyLimit(state, self._options, settings, self._policies.parser.others)
         signals = None if is_ours else DownloadSignals(self.crawler, request, settings.warnsize)
         reader = _reader(request, limit, signals)
@@ -172,9 +174,10 @@ class HttpHandler(Component, BaseDownloadHandler):
         return response
 
     async def _connect(self, request: Request, route: Route, addresses: list[str], deadline: Deadline) -> Connection:
+        is_local = all(map(is_private, [route.host] if route.proxy else addresses))
         try:
             connection = await self._connector.connect(
-                route, addresses, deadline, partial(self._issuers.fetch, request)
+                route, addresses, deadline, partial(self._issuers.fetch, request, is_local)
             )
         except OutOfFiles:
             self._pool.close()
@@ -186,7 +189,7 @@ class HttpHandler(Component, BaseDownloadHandler):
         route = self._route(request, request.url)
         # Less than the page has, so that a dead issuer's URL ends as a certificate's fault, with its cure.
         deadline = Deadline(asyncio.get_running_loop().time(), self._options.timeout / 3)
-        addresses = await self._addresses(request.url, route, deadline.timeout)
+        addresses = await self._addresses(request.url, route, deadline.timeout, state_of(request).from_private)
         return route, await self._connect(request, route, addresses, deadline), deadline
 
     def _warn_of_data_loss(self, state: RequestState, url: str) -> None:

@@ -14,6 +14,7 @@ from crawlproject import limits
 from crawlproject.crawldb.policies import Policies
 from crawlproject.fetch.errors import FetchError, Refused
 from crawlproject.fetch.responses import follow_redirects
+from crawlproject.fetch.state import Purpose, RequestState
 from crawlproject.http.connection import Connection
 from crawlproject.http.deadline import Deadline
 from crawlproject.http.messages import build_response, request_bytes
@@ -39,14 +40,14 @@ class IssuerDownloader:
         self._open = open_connection
         self._known: TTLCache[str, bytes] = TTLCache(_URLS_KEPT, _LIFETIME_SECONDS)
 
-    async def fetch(self, page: Request, reference: str) -> bytes:
-        """Empty if it fails. It takes the same way as the `page` that needs it."""
+    async def fetch(self, page: Request, is_private: bool, reference: str) -> bytes:
+        """Empty if it fails. It takes the same way as the `page` that needs it, which may be private."""
         if (url := resolve(reference)) is None:
             return b""
         if (body := self._known.get(url)) is not None:
             return body
         try:
-            response = await follow_redirects(url, partial(self._get, page), _stays_plain, _MOST_REDIRECTS)
+            response = await follow_redirects(url, partial(self._get, page, is_private), _stays_plain, _MOST_REDIRECTS)
         except (FetchError, Refused) as error:
             logger.debug("The certificate %s was not fetched: %s", url, error)
             return b""
@@ -55,10 +56,11 @@ class IssuerDownloader:
         self._known[url] = response.body
         return response.body
 
-    async def _get(self, page: Request, url: str) -> Response:
+    async def _get(self, page: Request, from_private: bool, url: str) -> Response:
         if rejection := self._policies.rules.judge_port(url):
             raise Refused(rejection)
-        request = Request(url, headers={"User-Agent": self._policies.options.user_agent}, meta={"verbatim_url": True})
+        state = RequestState(Purpose.LOAD, from_private=from_private)
+        request = state.request(url, headers={"User-Agent": self._policies.options.user_agent})
         request.headers.setlist("Proxy-Authorization", page.headers.getlist("Proxy-Authorization"))
         request.meta.update({name: page.meta[name] for name in ("proxy", "bindaddress") if name in page.meta})
         route, connection, deadline = await self._open(request)

@@ -13,8 +13,9 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from crawlproject.config.table import Login, Options
+from crawlproject.config.table import Login
 from crawlproject.fetch.component import Component
+from crawlproject.fetch.context import RunContext
 from crawlproject.fetch.cookies import CookieJars
 from crawlproject.fetch.errors import Blocked, FetchError, Postponed, Refused
 from crawlproject.fetch.state import Purpose, RequestState, state_of
@@ -23,6 +24,7 @@ from crawlproject.frontier.hosts import HostPool
 from crawlproject.frontier.politeness import Politeness
 from crawlproject.frontier.session import Lapse, SessionSigns
 from crawlproject.frontier.sign_in import SIGN_IN_HOSTS, Landing, SignInClient, SignInError, send_form
+from crawlproject.policy.credentials import is_among, password_hash
 from crawlproject.policy.urls import host_of, resolve
 from crawlproject.render.loads import PAGE_COOKIES
 from crawlproject.terminal import Warnings
@@ -39,6 +41,7 @@ class _Session:
     host: str
     login: Login
     signs: SessionSigns
+    password: str  # a hash
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     number: int = 0  # sign-ins so far
     failure: str | None = None  # no password is sent after this
@@ -53,16 +56,20 @@ class LoginMiddleware(Component):
     def __init__(
         self,
         crawler: Crawler,
-        options: Options,
+        context: RunContext,
         hosts: HostPool,
         politeness: Politeness,
         fetcher: Fetcher,
         jars: CookieJars,
     ) -> None:
+        options = context.options
         logins = {name: host.login for name, host in options.hosts.items() if host.login}
         if not logins:
             raise NotConfigured
-        self._sessions = {name: _Session(name, login, SessionSigns(login)) for name, login in logins.items()}
+        self._sessions = {
+            name: _Session(name, login, SessionSigns(login), password_hash(repr(login.fields), context.crawl.id))
+            for name, login in logins.items()
+        }
         self._crawler = crawler
         self._options = options
         self._hosts = hosts
@@ -77,8 +84,8 @@ class LoginMiddleware(Component):
         is_ours = SIGN_IN_HOSTS in request.meta or request.meta.pop(_CHECKING, None) is state
         if is_ours or state.purpose is Purpose.ROBOTS or not url or not (session := self._sessions.get(host_of(url))):
             return
-        if url.startswith("http:") and (await self._politeness.host_for(state, url)).https_only:
-            request.meta["dont_merge_cookies"] = True  # a stray link must not put the session on the wire
+        if not is_among(url, (await self._politeness.host_for(state, url)).credential_sites):
+            request.meta["dont_merge_cookies"] = True  # a stray link must not take the session elsewhere
             return
         if session.lock.locked() or not session.number or session.failure:
             self._politeness.leave(state)
@@ -97,6 +104,8 @@ class LoginMiddleware(Component):
         if (lapse := session.signs.lapse_in(response, state.row, is_page)) is None:
             if is_page and response.status in (200, 304):
                 session.last_good, session.is_confirmed = response.url, True
+                if host := self._hosts.get(session.host):
+                    host.health.note_accepted()
             return response
         async with session.lock:
             if number == session.number and not session.failure:
@@ -107,7 +116,11 @@ class LoginMiddleware(Component):
     async def _look_into(self, session: _Session, lapse: Lapse, request: Request, response: Response) -> Response:
         """The page is fetched again before any other, or a short session could be used up before its turn."""
         if lapse is Lapse.ASKS_TO_SIGN_IN and not session.is_confirmed:
-            self._fail(session, 'the site still asks for it. Check the password, and give "success" if that is right')
+            self._fail(
+                session,
+                'the site still asks for it. Check the password, and give "success" if that is right',
+                is_refusal=True,
+            )
         is_doubtful = lapse is not Lapse.ASKS_TO_SIGN_IN or session.needless > 0
         is_alive = await self._is_alive(session) if is_doubtful else None
         if is_alive or (is_alive is None and session.needless >= _NEEDLESS_SIGN_INS):
@@ -129,7 +142,7 @@ class LoginMiddleware(Component):
             return None
 
         async def shows_lapse(**meta: object) -> bool:
-            request = (state := RequestState(Purpose.LOAD)).request(url)
+            request = (state := RequestState(Purpose.LOAD, from_private=True)).request(url)
             request.meta.update({PAGE_COOKIES: None, **meta})  # so that it leaves no cookie of its own
             response = await self._check(request, state)
             return response.status != 200 or session.signs.lapse_in(response) is not None
@@ -152,17 +165,19 @@ class LoginMiddleware(Component):
         if session.failure:
             self._fail(session, session.failure)
         host = await self._hosts.borrow(session.host)
+        if why := host.health.why_password_waits(session.password):
+            self._fail(session, why)
         deadline = monotonic() + self._options.timeout
         while not host.gate.is_empty and monotonic() < deadline:  # a late answer could replace the new cookies
             await asyncio.sleep(_DRAIN_SECONDS)
-        client = SignInClient(self._fetch, session.host, session.login)
+        client = SignInClient(self._fetch, session.host, session.login, host.credential_sites)
         try:
             landing = await self._sender(session.login)(client, session.number > 0 or bool(self._options.cookies))
             session.is_confirmed |= session.signs.check_landing(landing, client)
         except Blocked as rule:
             self._fail(session, f"robots.txt forbids it ({rule}). Sign in with a browser, and give its `cookies`")
         except (SignInError, Refused) as why:
-            self._fail(session, str(why))
+            self._fail(session, str(why), is_refusal=client.has_sent_form)
         except FetchError as error:
             session.unanswered += client.has_sent_form
             if session.unanswered >= _UNANSWERED_FORMS:
@@ -179,9 +194,11 @@ class LoginMiddleware(Component):
 
         return BrowserSignIn(self._crawler, self._options, self._jars).send_form
 
-    def _fail(self, session: _Session, why: str) -> NoReturn:
+    def _fail(self, session: _Session, why: str, is_refusal: bool = False) -> NoReturn:
         session.failure = why
         reason = f"the sign-in at {session.login.url} failed: {why}"
         if host := self._hosts.get(session.host):
+            if is_refusal:
+                host.health.note_refusal(session.password)
             host.mark_suspect(reason)
         raise Postponed(reason)

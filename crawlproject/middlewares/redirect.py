@@ -83,10 +83,15 @@ class OwnRedirectMiddleware(Component):
         return back
 
     async def _follow(self, row: UrlRow, request: Request, url: str) -> str | None:
+        state = state_of(request)
+
         async def fetch(url: str) -> Response:
-            if self._policies.rules.judge(replace(row, url=self._final_form(url), via=Via.REDIRECT)):
+            nonlocal state
+            state = RequestState(Purpose.LOAD, from_private=state.is_private)
+            gate = replace(row, url=self._final_form(url), via=Via.REDIRECT, from_private=state.from_private)
+            if self._policies.rules.judge(gate):
                 raise IgnoreRequest
-            hop = RequestState(Purpose.LOAD).request(url)
+            hop = state.request(url)
             hop.meta[GATE_HOP] = True
             hop.meta.update({name: request.meta[name] for name in ("cookiejar", "proxy") if name in request.meta})
             return await self._renderer.follow_gate(await self._fetcher.fetch(hop))

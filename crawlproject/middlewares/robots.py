@@ -28,7 +28,7 @@ class RobotsMiddleware(Component):
         origin, host = origin_of(url), await self._politeness.host_for(state, url)
         if (rules := host.robots.rules(origin)) is None and host.robots.lacks(origin):
             self._politeness.leave(state)
-            await asyncio.shield(self._reader.read(host, origin))
+            await asyncio.shield(self._reader.read(host, origin, state.from_private))
             rules = host.robots.rules(origin)
         if rules is not None:
             if rule := rules.rule_against(url):

@@ -39,11 +39,13 @@ class ScopeMiddleware(Component):
             # RFC 9309 §2.3.1.2: it may redirect to another host. The `private` guard still holds.
             return rules.judge_port(url)
         if state.purpose is Purpose.SITEMAP:
-            return rules.judge_sitemap(url)
+            return rules.judge_sitemap(url, state.from_private)
         if row is None:
-            return (replace(rules, asset_hosts={host_of(url)}) if any_host else rules).judge_load(url)
+            return (replace(rules, asset_hosts={host_of(url)}) if any_host else rules).judge_load(
+                url, state.from_private
+            )
         if url != row.url:  # a middleware of the user's has rewritten it
-            return rules.judge_load(url) or rules.judge(replace(row, url=url))
+            return rules.judge_load(url, state.from_private) or rules.judge(replace(row, url=url))
         # A release that knew no actions or views may have stored the document. It stays until the rules change.
         if (rejection := rules.judge(row, is_page=row.document)) or state.tries:
             return rejection  # `set` may have changed the rules since its first try

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+import stat
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,7 +14,8 @@ from crawlproject.errors import CrawlError
 
 
 @contextmanager
-def output_file(name: str | None) -> Iterator[BinaryIO]:
+def output_file(name: str | None, is_synced: bool = True) -> Iterator[BinaryIO]:
+    """A file that is replaced keeps its permissions and its owner."""
     if name in (None, "-"):
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
@@ -24,8 +26,10 @@ def output_file(name: str | None) -> Iterator[BinaryIO]:
     partial = path if special else path.with_name(f".{path.name[:200]}.{os.getpid()}.part")
     try:
         with partial.open("wb") as file:
+            if not special and path.exists():
+                _copy_access(path.stat(), file.fileno())
             yield file
-            if not special:
+            if is_synced and not special:
                 file.flush()
                 os.fsync(file.fileno())  # or a power cut could leave the name on a part of it
         if not special:
@@ -37,3 +41,14 @@ def output_file(name: str | None) -> Iterator[BinaryIO]:
     finally:
         if not special and partial.parent.is_dir():
             partial.unlink(missing_ok=True)
+
+
+def _copy_access(old: os.stat_result, descriptor: int) -> None:
+    mode = stat.S_IMODE(old.st_mode)
+    with suppress(PermissionError):
+        os.fchown(descriptor, old.st_uid, -1)
+    try:
+        os.fchown(descriptor, -1, old.st_gid)
+    except PermissionError:
+        mode &= ~stat.S_IRWXG  # our own group must not gain what that one had
+    os.fchmod(descriptor, mode)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from tldextract import TLDExtract
 
 _NAT64 = ip_network("64:ff9b::/96")
+_METADATA_ADDRESSES = (ip_address("fd00:ec2::254"), ip_address("100.100.100.200"))  # not link-local in form
 _GLOBAL_UNICAST = ip_network("2000::/3")  # `is_global` also passes site-local and IPv4-compatible addresses
 
 
@@ -19,16 +20,29 @@ def is_private(host: str) -> bool:
     host = host.removesuffix(".")
     if host == "localhost" or host.endswith(".localhost"):  # RFC 6761 §6.3
         return True
-    try:
-        address = ip_address(host.strip("[]"))
-    except ValueError:
+    if (address := _address(host)) is None:
         return False
-    if isinstance(address, IPv6Address):
-        translated = IPv4Address(address.packed[-4:]) if address in _NAT64 else None
-        address = address.ipv4_mapped or address.sixtofour or translated or address
     if isinstance(address, IPv6Address) and address not in _GLOBAL_UNICAST:
         return True
     return not address.is_global or address.is_multicast
+
+
+def is_link_local(host: str) -> bool:
+    """Cloud machines hand out their own credentials on such addresses."""
+    address = _address(host)
+    return address is not None and (address.is_link_local or address in _METADATA_ADDRESSES)
+
+
+def _address(host: str) -> IPv4Address | IPv6Address | None:
+    """An IPv4 address that is spelt as IPv6 is given as IPv4."""
+    try:
+        address = ip_address(host.strip("[]"))
+    except ValueError:
+        return None
+    if isinstance(address, IPv4Address):
+        return address
+    translated = IPv4Address(address.packed[-4:]) if address in _NAT64 else None
+    return address.ipv4_mapped or address.sixtofour or translated or address
 
 
 @lru_cache(maxsize=4096)

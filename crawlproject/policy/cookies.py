@@ -128,6 +128,10 @@ def name_of(pair: str) -> str:
     return pair.partition("=")[0].strip()
 
 
+def is_session_name(name: str) -> bool:
+    return _SESSION_NAME(name) is not None
+
+
 def is_session(header: str) -> bool:
     """Does this Set-Cookie header look like a session's, as opposed to a preference such as a language?"""
     name, _, value = header.partition(";")[0].partition("=")

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 
 from crawlproject.model import SUCCESSFUL, Capture, Change, Outcome, Page, Rejection, Status, UrlRow, Via
 from crawlproject.policy import schedule
+from crawlproject.policy.addresses import is_private
 from crawlproject.policy.duplicates import digests_for, extras_of
 from crawlproject.policy.schedule import Timing
 from crawlproject.policy.symptoms import MISSING_STATUSES, SOFT_404
+from crawlproject.policy.urls import hostname_of
 from crawlproject.policy.validators import directives_of
 
 HELD = "held"  # the reason of a row whose last answer is not believed, or not yet
@@ -41,6 +43,8 @@ def apply_outcome(row: UrlRow, outcome: Outcome, timing: Timing, host_rates: Seq
     waited = max(outcome.at - (row.fetched_at or 0.0), 0.0) + ((row.interval or 0.0) if row.failures else 0.0)
     if outcome.requested:
         row.fetched_at, row.http_status, row.elapsed = outcome.at, outcome.http_status, outcome.elapsed
+        if outcome.capture is not None:
+            row.private = outcome.private and not is_private(hostname_of(row.url))
         if outcome.status in (Status.FETCHED, Status.SKIPPED) or row.digest is None:
             row.content_type = outcome.content_type
     if outcome.status is Status.SKIPPED:
@@ -187,3 +191,9 @@ def apply_revision(row: UrlRow, before: UrlRow | None, now: float, run_started: 
         row.change = Change.CHANGED if earlier is Change.GONE else Change.NEW
     else:
         row.change = earlier or (Change.CHANGED if edited else None)
+
+
+def note_touched(row: UrlRow, now: float, run_started: float) -> None:
+    """Have indexes get the document again, though its page has not changed."""
+    row.change = row.change if (row.revised or 0) >= run_started else None
+    row.revised = now

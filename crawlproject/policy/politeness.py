@@ -40,3 +40,8 @@ def _http_date(value: str) -> float | None:
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError):
         return None
+
+
+def refusal_pause(refusals: int) -> float:
+    """How long to hold back a password that was refused in so many runs. Sites lock an account after a few."""
+    return min(3600.0 * 4.0 ** min(refusals - 1, 10), 30 * LONGEST_PAUSE)

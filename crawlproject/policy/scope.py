@@ -11,7 +11,7 @@ from typing import NamedTuple
 from crawlproject import limits
 from crawlproject.model import LinkMark, Rejection, Role, SkipReason, UrlRow, Via
 from crawlproject.policy.actions import is_sign_out, judge_link
-from crawlproject.policy.addresses import is_private
+from crawlproject.policy.addresses import is_link_local, is_private
 from crawlproject.policy.media import is_asset, is_unread_archive
 from crawlproject.policy.per_host import PerHost
 from crawlproject.policy.seed_scope import SeedScope
@@ -52,8 +52,7 @@ class Rules:
     asset_hosts: Collection[str] = ()
     assets: bool = False
     js: bool = True
-    private: bool | None = None  # None: only if a seed is
-    private_seed: bool = False  # a seed's name has led to a private address
+    private: bool | None = None  # None: only where a private page leads
     signed_in_hosts: Collection[str] = ()
     trap_exempt: Sequence[re.Pattern[str]] = ()
     max_per_host: int | None = None
@@ -61,7 +60,9 @@ class Rules:
     follow: PerHost[str] = field(default_factory=lambda: PerHost("pages"))
     ignore_params: PerHost[Sequence[str]] = field(default_factory=lambda: PerHost(()))
     cookie_domains: Collection[str] = ()  # of the `cookies` file; with a leading dot if subdomains get them too
-    _sites: dict[tuple[str, bool], SiteVerdict] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _sites: dict[tuple[str, bool, bool], SiteVerdict] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     def judge(self, row: UrlRow, is_page: bool = False) -> Rejection | None:
         """Why the URL is not to be requested, going by its row alone. `is_page`: it is no action or view."""
@@ -71,7 +72,7 @@ class Rules:
             return None
         url, loaded = row.url, row.role in _LOADED
         return (
-            self.judge_site(url, loaded).rejection
+            self.judge_site(url, loaded, is_from_private(row)).rejection
             or self._use(row)
             or (not loaded and self._narrowing(url))
             or self._exclusion(url)
@@ -84,14 +85,16 @@ class Rules:
             or self._form(row)
         )
 
-    def judge_site(self, url: str, loaded: bool) -> SiteVerdict:
-        """What holds for all the URLs of its host and port. `loaded`: it is a script or an asset."""
-        if (verdict := self._sites.get(site := (authority_of(url), loaded))) is None:
+    def judge_site(self, url: str, loaded: bool, from_private: bool) -> SiteVerdict:
+        """The verdict on all the URLs of its host and port. `loaded`: it is a script or an asset."""
+        site = authority_of(url), loaded, from_private
+        verdict = self._sites.get(site)
+        if verdict is None:
             if len(self._sites) >= _SITES_KEPT:
                 self._sites.clear()
             is_on_site = self.seed_scope.has_site(url)
             is_wanted = is_on_site or (loaded and host_of(url) in self.asset_hosts)
-            rejection = self._address(url) if is_wanted else _out_of_scope(self.seed_scope.scope)
+            rejection = self._address(url, from_private) if is_wanted else _out_of_scope(self.seed_scope.scope)
             verdict = self._sites[site] = SiteVerdict(rejection, is_on_site)
         return verdict
 
@@ -130,21 +133,21 @@ class Rules:
         named = self.seed_scope.has_seed_host(url) or host_of(url) in (*self.asset_hosts, *self.signed_in_hosts)
         return named or (self.seed_scope.scope != "any" and self.seed_scope.has_site(url))
 
-    def judge_load(self, url: str) -> Rejection | None:
+    def judge_load(self, url: str, from_private: bool) -> Rejection | None:
         """Why a page may not load the URL, or a sitemap index list it. `prefix` and `include` are about pages."""
-        return self.judge_site(url, loaded=True).rejection or self._exclusion(url)
+        return self.judge_site(url, True, from_private).rejection or self._exclusion(url)
 
-    def judge_sitemap(self, url: str) -> Rejection | None:
+    def judge_sitemap(self, url: str, from_private: bool) -> Rejection | None:
         """Why a sitemap that a site names as its own is not to be read. It may lie on any host."""
-        return self._address(url) or self._exclusion(url)
+        return self._address(url, from_private) or self._exclusion(url)
 
-    def may_be_private(self, url: str) -> bool:
-        allowed = (self.private_seed or self.seed_scope.has_private_seed) if self.private is None else self.private
-        return allowed or self.seed_scope.has_seed_host(url)
-
-    def reachable(self, url: str, addresses: list[str]) -> list[str]:
-        """Those of its host's addresses that may be connected to."""
-        return addresses if self.may_be_private(url) else [address for address in addresses if not is_private(address)]
+    def may_connect(self, url: str, address: str, from_private: bool) -> bool:
+        """May the URL be fetched from this address? `from_private`: a page on a private address has led to it."""
+        if self.private or not is_private(address) or self.seed_scope.has_seed_site(url):
+            return True
+        if is_link_local(address) or not from_private:
+            return False
+        return self.private is None or self.seed_scope.has_seed_host(url)
 
     def judge_port(self, url: str) -> Rejection | None:
         if _BAD_PORT(url) and not self.seed_scope.has_seed_site(url):
@@ -155,8 +158,8 @@ class Rules:
         chosen = row.via in _CHOSEN or row.request is not None
         return not chosen and not any(pattern.search(row.url) for pattern in self.trap_exempt)
 
-    def _address(self, url: str) -> Rejection | None:
-        if is_private(hostname_of(url)) and not self.may_be_private(url):
+    def _address(self, url: str, from_private: bool) -> Rejection | None:
+        if not self.may_connect(url, hostname_of(url), from_private):
             return Rejection(SkipReason.PRIVATE, f"{hostname_of(url)} is a private address")
         return self.judge_port(url)
 
@@ -220,6 +223,15 @@ class Rules:
         if repeats_query(row.url) and self.may_be_trap(row):
             return Rejection(SkipReason.TRAP, "the parts of its query repeat")
         return None
+
+
+def is_private_page(row: UrlRow) -> bool:
+    return row.private or is_private(hostname_of(row.url))
+
+
+def is_from_private(row: UrlRow) -> bool:
+    """Has a page on a private address led to it?"""
+    return row.from_private or (row.referrer is not None and is_private(hostname_of(row.referrer)))
 
 
 @cache

@@ -7,7 +7,7 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 
-from crawlproject.policy.addresses import is_private, registered_domain
+from crawlproject.policy.addresses import registered_domain
 from crawlproject.policy.urls import host_of, path_of, site_of, without_port
 
 _BUCKETS = 2**15 - 1  # as a mask
@@ -26,7 +26,6 @@ class SeedScope:
 
     def __init__(self, scope: str, roots: Iterable[str] = (), domains: Sequence[str] = ()) -> None:
         self.scope = scope
-        self.has_private_seed = False
         self._domains = tuple(f".{domain}" for domain in domains)  # a spider's `allowed_domains`
         self._hashes: dict[int, array[int]] = {}  # in buckets, by their low bits
         self._add(roots)
@@ -71,7 +70,6 @@ class SeedScope:
     def _claims(self, root: str) -> Iterator[str]:
         site = root.partition("/")[0]
         host = without_port(site).removesuffix(".")
-        self.has_private_seed = self.has_private_seed or is_private(host)
         yield f"site {site}"
         yield f"host {host}"
         if self.scope == "prefix":

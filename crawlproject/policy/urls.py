@@ -17,10 +17,13 @@ from crawlproject import limits
 _ESCAPE = re.compile(r"%(?<!%%)(?<!%[0-9a-fA-F]%)[0-9a-fA-F]{2}")  # after a stray `%`, decoding could make a new one
 _UNRESERVED = frozenset(ascii_letters + digits + "-._~")
 _PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid|sessionid)=[^/;]*|/\(S\([a-z0-5]{24}\)\)(?=/)", re.I)
+#: Stands where a site has repeated one of our secrets.
+MASK = "REDACTED_SECRET"
 _NOISY_PAIR = (
     r"(?i:(?:amp;)*(?:(?:utm_\w+|mtm_\w+|pk_(?:campaign|source|medium|kwd)|gclid|gclsrc|gbraid|wbraid|dclid|gad_source"
     r"|gad_campaignid|srsltid|fbclid|msclkid|yclid|ttclid|twclid|li_fat_id|igshid|mc_cid|mc_eid|_ga|_gl|_hsenc|_hsmi"
     r"|__hs(?:tc|sc|fp)|mkt_tok|jsessionid|phpsessid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)(?:[=&]|$)"
+    rf"|[\w.-]++={MASK}(?:&|$)"
     r"|(?:sid|sessid|sessionid|session_id)=[0-9a-f]{32,}(?:&|$)))"  # short values of these may name real content
 )
 _NOISE = re.compile(_NOISY_PAIR).match

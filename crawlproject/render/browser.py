@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import os
 from itertools import count
 
 from scrapy import Request
@@ -13,6 +12,7 @@ from scrapy_playwright.page import PageMethod
 
 from crawlproject.compat.playwright import BrowserProcess
 from crawlproject.render.chromium import NoBrowser
+from crawlproject.render.unprivileged import unprivileged
 from crawlproject.render.visit import Visit
 from crawlproject.terminal import say
 
@@ -50,11 +50,16 @@ class Browser:
             "accept_downloads": False,
             "viewport": {"width": 1280, "height": 1024},
         }
-        self._sandbox = os.geteuid() != 0  # Chromium has none for root
+        self._sandbox = True
         self._lock = asyncio.Lock()
         self._process: BrowserProcess | None = None
         self._names = count()
         logging.getLogger("scrapy-playwright").setLevel(logging.ERROR)  # it warns, with a traceback, of each bad page
+
+    async def has_sandbox(self) -> bool:
+        """It starts the browser to find out. Raises NoBrowser."""
+        await self._started()
+        return self._sandbox
 
     async def run(self, visit: Visit) -> bool:
         """Show the page in a context of its own. False if the browser died meanwhile. Raises NoBrowser."""
@@ -90,7 +95,7 @@ class Browser:
             return self._process
 
     async def _start(self) -> BrowserProcess:
-        launch = {"executable_path": self._program, "args": _SWITCHES, "proxy": _NO_NETWORK}
+        launch = {"executable_path": unprivileged(self._program), "args": _SWITCHES, "proxy": _NO_NETWORK}
         process = BrowserProcess(self._crawler, {**launch, "chromium_sandbox": self._sandbox, "handle_sigint": False})
         try:
             await asyncio.wait_for(process.start(), _START_SECONDS)
@@ -102,7 +107,7 @@ class Browser:
                 raise NoBrowser(f"Chromium ({self._program}) does not start: {cause}") from None
             self._sandbox = False
             process = await self._start()
-            say("Chromium's sandbox does not work on this machine, so pages are rendered without it.")
+            say("Chromium's sandbox does not work on this machine, so only the seeds' own hosts are rendered.")
         return process
 
 

@@ -15,7 +15,7 @@ from scrapy.http import Response
 from crawlproject import limits
 from crawlproject.crawldb.policies import Policies
 from crawlproject.fetch.errors import FetchError, Postponed
-from crawlproject.fetch.responses import becomes_get, follow_redirects, redirect_target
+from crawlproject.fetch.responses import Hop, after_redirect, follow_redirects, redirect_target
 from crawlproject.fetch.state import Purpose, RequestState
 from crawlproject.frontier.fetcher import Fetcher
 from crawlproject.model import Capture, SkipReason
@@ -43,6 +43,7 @@ class Load:
     headers: dict[str, str]
     body: bytes
     is_file: bool  # a script or a style sheet, as opposed to data
+    from_private: bool = False  # its page is on a private address, and so is any redirect that led to it
 
     @property
     def is_plain(self) -> bool:
@@ -65,7 +66,9 @@ class Loader:
 class Loading:
     """One page's loads."""
 
-    def __init__(self, loader: Loader, page: str) -> None:
+    def __init__(self, loader: Loader, page: str, is_private: bool) -> None:
+        self._is_private = is_private
+        self._private_urls: set[str] = set()
         self.postponed: str | None = None  # why something that the page needs cannot be asked for now
         self.failed: dict[str, str] = {}  # by URL: why it did not come
         self.refused: set[str] = set()  # those among them that need a sign-in
@@ -98,11 +101,16 @@ class Loading:
     async def _load(self, load: Load) -> Capture | None:
         if load.method == "HEAD":
             load = replace(load, method="GET")
+        load = replace(load, from_private=self._is_private)
         first, answers = load.url, list[Capture]()
 
         async def fetch(url: str) -> Response:
             nonlocal load
-            load = _redirected(load, url, answers[-1].status) if answers else load
+            if answers:
+                stays_private = load.url in self._private_urls or host_of(load.url) == host_of(self._page)
+                load = replace(
+                    _redirected(load, url, answers[-1].status), from_private=load.from_private and stays_private
+                )
             if not self._may_send(load) or (answer := await self._try(load)) is None:
                 raise IgnoreRequest
             answers.append(answer)
@@ -116,7 +124,7 @@ class Loading:
         return None
 
     def _may_send(self, load: Load) -> bool:
-        if (rejection := self._rules.judge_load(load.url)) and rejection.reason is SkipReason.SCOPE:
+        if (rejection := self._rules.judge_load(load.url, load.from_private)) and rejection.reason is SkipReason.SCOPE:
             self.foreign.add(load.url)
             return False
         if load.method != "GET" and not any(pattern.search(load.url) for pattern in self._loader.posts):
@@ -177,7 +185,7 @@ class Loading:
     async def _fetch(self, load: Load) -> Capture:
         if self._abandoned:
             raise IgnoreRequest
-        state, loader, done = RequestState(Purpose.LOAD), self._loader, asyncio.Event()
+        state, loader, done = RequestState(Purpose.LOAD, from_private=load.from_private), self._loader, asyncio.Event()
         headers = {name: value for name, value in load.headers.items() if not name.startswith(_NOT_SENT)}
         request = state.request(load.url, method=load.method, headers={"accept": "*/*", **headers}, body=load.body)
         request.meta[PAGE_COOKIES] = load.headers.get("cookie")
@@ -187,6 +195,8 @@ class Loading:
             loader.under_way[load.url] = (state, done)
         try:
             answer = capture_for_browser(await loader.fetcher.fetch(request))
+            if state.is_private:
+                self._private_urls.add(load.url)
             if load.is_plain:
                 loader.cache.keep(load.url, answer, has_row=False)
             return answer
@@ -198,11 +208,8 @@ class Loading:
 
 
 def _redirected(load: Load, target: str, status: int) -> Load:
-    """By the rules of the Fetch standard."""
-    dropped = {"cookie"} if origin_of(target) == origin_of(load.url) else {"cookie", "authorization"}
-    if becomes_get(load.method, status):
-        load, dropped = replace(load, method="GET", body=b""), dropped | {"content-type"}
-    return replace(load, url=target, headers={name: v for name, v in load.headers.items() if name not in dropped})
+    method, headers, body = after_redirect(Hop(load.url, target, status), load.method, load.headers, load.body)
+    return replace(load, url=target, method=method, headers=headers, body=body)
 
 
 def _after_redirect(load: Load, answer: Capture) -> Capture:

@@ -21,7 +21,7 @@ from crawlproject.extract.forwarding import forward_target
 from crawlproject.fetch.component import runs_site_spider
 from crawlproject.fetch.errors import FetchError, Postponed, TransientError
 from crawlproject.fetch.parsing import ResponseParser
-from crawlproject.fetch.state import Purpose, RequestState, capture_of
+from crawlproject.fetch.state import Purpose, RequestState, capture_of, state_behind
 from crawlproject.fetch.status import RunStatus
 from crawlproject.frontier.fetcher import Fetcher
 from crawlproject.frontier.hosts import HostPool
@@ -158,7 +158,7 @@ class Renderer:
         if visit is not None and (why := visit.traffic.loading.postponed):
             return self._fall_back(job, why, worth_another_run=not job.row.failures and not self._is_too_slow(job))
         if visit is None:
-            return self._fall_back(job, self._missing or "")
+            return self._fall_back(job, self._missing or "Chromium has no sandbox, and its host has no seed")
         if visit.dom is None:
             is_worth_it = not job.row.failures and (visit.has_crashed or not job.static.text)
             return self._fall_back(job, visit.failure, worth_another_run=is_worth_it)
@@ -237,7 +237,16 @@ class Renderer:
         static = await self._parser.parse(row, capture := capture_of(response))
         if rendering.kind_of(response.body, static) is None or _is_bot_check(static, capture):
             return response
-        visit = await self._visit(_Job(RequestState(Purpose.LOAD), row, response, static, RenderReason.ALWAYS, "off"))
+        visit = await self._visit(
+            _Job(
+                RequestState(Purpose.LOAD, is_private=state_behind(response).is_private),
+                row,
+                response,
+                static,
+                RenderReason.ALWAYS,
+                "off",
+            )
+        )
         return as_redirect(row.url, target) if visit and (target := self._take_cookies(visit)) else response
 
     def _take_cookies(self, visit: Visit) -> str | None:
@@ -269,7 +278,9 @@ class Renderer:
         """The answer takes the place of the first. None unless it is a page."""
         assert state.row is not None
         try:
-            response = await self._loader.fetcher.fetch(RequestState(Purpose.LOAD).request(state.row.url))
+            response = await self._loader.fetcher.fetch(
+                RequestState(Purpose.LOAD, from_private=state.from_private).request(state.row.url)
+            )
             state.note_reload(response)
             if 200 <= response.status < 300:
                 return response, await self._parser.parse(state.row, state.capture(response))
@@ -312,6 +323,9 @@ class Renderer:
                 if self._missing is not None or self._status.is_closing:
                     return None
                 try:
+                    is_trusted = self._policies.rules.seed_scope.has_seed_host(job.row.url)
+                    if not (is_trusted or await self._chromium().has_sandbox()):
+                        return None
                     visit, survived = await self._run(job)
                 except NoBrowser as why:
                     self._note_missing(str(why), job)
@@ -320,17 +334,23 @@ class Renderer:
                     break
             return visit
 
+    def _chromium(self) -> Browser:
+        if self._browser is None:
+            program = find_chromium()  # first, since it says so if Playwright is missing
+            from crawlproject.render.browser import Browser
+
+            self._browser = Browser(self._crawler, program, self._options.user_agent)
+        return self._browser
+
     async def _run(self, job: _Job) -> tuple[Visit, bool]:
-        program = find_chromium() if self._browser is None else ""
-        from crawlproject.render.browser import Browser
+        browser = self._chromium()
         from crawlproject.render.traffic import Traffic
         from crawlproject.render.visit import Visit
 
-        self._browser = self._browser or Browser(self._crawler, program, self._options.user_agent)
-        traffic = Traffic(self._loader, job.row.url, capture_for_browser(job.response))
+        traffic = Traffic(self._loader, job.row.url, capture_for_browser(job.response), job.state.is_private)
         exploration = Exploration(job.click, partial(self._is_worth_trying, job))
         visit = Visit(self._options, self._status, traffic, exploration, self.gate_cookies.for_browser(job.row.url))
-        return visit, await self._browser.run(visit)
+        return visit, await browser.run(visit)
 
     def _note_missing(self, why: str, job: _Job) -> None:
         if self._missing is not None or self._status.is_closing:

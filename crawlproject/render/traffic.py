@@ -34,9 +34,9 @@ _HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+:[^\0\r\n]*", re.A).fullmatch
 
 
 class Traffic:
-    def __init__(self, loader: Loader, url: str, document: Capture) -> None:
+    def __init__(self, loader: Loader, url: str, document: Capture, is_private: bool) -> None:
         self.url = url
-        self.loading = Loading(loader, url)
+        self.loading = Loading(loader, url, is_private)
         self.links: dict[str, Link] = {}
         self.departures: set[str] = set()  # where it tried to take the reader
         self.loads = 0

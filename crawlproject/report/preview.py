@@ -11,11 +11,11 @@ from selectolax.lexbor import LexborHTMLParser
 
 from crawlproject.config.table import Options
 from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.stored_robots import StoredRobots
 from crawlproject.errors import CrawlError
 from crawlproject.model import SUCCESSFUL, Document, Link, Status, UrlRow, Via
 from crawlproject.outputs.documents import documents_of
 from crawlproject.policy.urls import key_of
-from crawlproject.report.stored_rules import StoredRobots
 from crawlproject.report.why import look_into
 from crawlproject.report.why_text import facts_of
 from crawlproject.run.preview import redirect_chain

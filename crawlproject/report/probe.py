@@ -10,12 +10,14 @@ from crawlproject.config.seeds import read_seeds
 from crawlproject.config.sources import last_options
 from crawlproject.crawldb.policies import Policies
 from crawlproject.crawldb.refilter import new_verdicts
+from crawlproject.crawldb.stored_robots import StoredRobots
 from crawlproject.model import SkipReason, Status, UrlRow, Via
+from crawlproject.policy.scope import is_from_private
 from crawlproject.policy.seed_scope import root_of
-from crawlproject.report.stored_rules import StoredRobots
 from crawlproject.store.crawls import Crawl
 
 Finding = dict[str, str | None]
+_SOME_PRIVATE_ADDRESS = "127.0.0.1"
 
 
 def probe(crawl: Crawl, policies: Policies, among: Iterable[UrlRow] | None = None) -> Iterator[tuple[UrlRow, Finding]]:
@@ -25,7 +27,9 @@ def probe(crawl: Crawl, policies: Policies, among: Iterable[UrlRow] | None = Non
     for row, verdict in new_verdicts(crawl, rules, _seeded(crawl.urls.scan() if among is None else among, seeds)):
         if verdict is None:
             # The rules see a name, and only the run that connected saw the address behind it.
-            private = row.reason == SkipReason.PRIVATE and not rules.may_be_private(row.url)
+            private = row.reason == SkipReason.PRIVATE and not rules.may_connect(
+                row.url, _SOME_PRIVATE_ADDRESS, is_from_private(row)
+            )
             if not private and robots.rule_against(row.url) is None:
                 yield _finding(row, "admitted", row.rule)
         elif row.status not in (Status.SKIPPED, Status.BLOCKED):

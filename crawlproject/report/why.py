@@ -11,11 +11,11 @@ from crawlproject import limits
 from crawlproject.config.sources import last_options
 from crawlproject.config.table import Options
 from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.stored_robots import StoredRobots
 from crawlproject.errors import UsageError
 from crawlproject.model import HostRecord, Status, UrlRow
 from crawlproject.policy.lifecycle import apply_verdict
 from crawlproject.policy.urls import authority_of, host_of, key_of, normalize, without_fragment
-from crawlproject.report.stored_rules import StoredRobots
 from crawlproject.store.crawls import Crawl, Entry
 
 LONGEST_PATH = 100  # links followed back; each costs one read

@@ -7,6 +7,7 @@ import signal
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
@@ -20,6 +21,7 @@ from crawlproject import signals as run_signals
 from crawlproject.compat import engine
 from crawlproject.compat.caller import running_command, spider_arguments
 from crawlproject.config.environment import is_child_worker
+from crawlproject.config.plugins import page_editors
 from crawlproject.crawldb.passes import PassControl, adopt_earlier_crawl
 from crawlproject.errors import CrawlError
 from crawlproject.extensions.differences import setting_differences
@@ -37,6 +39,7 @@ from crawlproject.run.arguments import TYPED, arguments_digest, options_among, s
 from crawlproject.run.begin import begin
 from crawlproject.run.prepare import prepare
 from crawlproject.run.progress import Progress
+from crawlproject.run.refusals import Safeguards
 from crawlproject.run.resources import allow_open_files
 from crawlproject.run.summary import summarize
 from crawlproject.run.workers import WorkerProcesses
@@ -113,7 +116,10 @@ class CrawlAddon:
         self.crawl_name, digest = crawl.name, arguments_digest(arguments, among, crawl.id)
         if in_passes and crawl.entry().spider == own_spider:
             adopt_earlier_crawl(crawl, policies.options, digest)
-        self._context = begin(crawl, policies, own_spider, is_child_worker(), sources.typed)
+        if not in_passes:
+            policies.plugins = replace(policies.plugins, page_editors=page_editors(settings, type(spider)))
+        safeguards = Safeguards(sources, policies.options, settings, in_passes)
+        self._context = begin(crawl, policies, safeguards, own_spider, is_child_worker(), sources.typed)
         is_closing, stop = partial(engine.is_closing, self._crawler), partial(engine.stop, self._crawler)
         self._status = RunStatus(is_closing, self._context.writer.lease.is_valid, stop)
         self._progress = Progress(self._context)
@@ -188,6 +194,8 @@ class CrawlAddon:
         try:
             if self._reports:
                 summarize(context, self._finished)
+            if self._status.has_stale_output:
+                self.error = CrawlError("An index or an output could not be brought up to date.")
         except StoreError as error:
             self.error = explain_store_error(error)
         except CrawlError as error:

@@ -11,7 +11,7 @@ from crawlproject.config.sources import last_options, stored_form
 from crawlproject.config.table import Options
 from crawlproject.crawldb.commit import Writer
 from crawlproject.crawldb.generate import dissolve
-from crawlproject.crawldb.option_changes import refetch_where_changed
+from crawlproject.crawldb.option_changes import refetch_for_new_editors, refetch_where_changed
 from crawlproject.crawldb.policies import Policies
 from crawlproject.crawldb.refilter import refilter
 from crawlproject.crawldb.steering import HOST_SETTABLE, SETTABLE_RULES, steered
@@ -19,6 +19,7 @@ from crawlproject.errors import UsageError
 from crawlproject.fetch.context import RunContext
 from crawlproject.model import Status
 from crawlproject.run.prepare import inject_seeds
+from crawlproject.run.refusals import Safeguards, refuse_withdrawals
 from crawlproject.run.steering import as_flag, shown
 from crawlproject.store.crawls import Crawl, Entry, RunRecord
 from crawlproject.store.steering import RunState, Steering, read_steering, update_steering
@@ -29,30 +30,40 @@ _NAMED = 8
 
 
 def begin(
-    crawl: Crawl, policies: Policies, own_spider: str | None = None, is_child: bool = False, typed: Collection[str] = ()
+    crawl: Crawl,
+    policies: Policies,
+    safeguards: Safeguards,
+    own_spider: str | None = None,
+    is_child: bool = False,
+    typed: Collection[str] = (),
 ) -> RunContext:
-    """A process that `is_child` was started by `workers`, and its parent has begun the run.
+    """Begin a run, or join the one that is going on. Raises UsageError, before any change, if it is refused.
 
+    A process that `is_child` was started by `workers`, and its parent has begun the run.
     `typed` names the options on the command line, which overrule those that `set` has left.
     """
-    if (segment := policies.options.segment) and crawl.segments.get(segment) is None:
+    segment, owner = policies.options.segment, crawl.entry().spider
+    if segment and crawl.segments.get(segment) is None:
         raise UsageError(f'The crawl has no segment "{segment}". `crawlproject segments` lists them.')
-    if (owner := crawl.entry().spider) not in (None, own_spider):
+    if owner not in (None, own_spider):
         raise UsageError(
             f'The crawl "{crawl.name}" belongs to the spider "{owner}", whose callbacks its URLs wait for. '
             "Run that spider, or name another crawl."
         )
-    if own_spider:
-        crawl.note(spider=own_spider)
     writer = Writer(crawl)
     try:
         with writer.locked():
             running, entry = writer.reap_dead_workers(), crawl.entry()
             if entry.run and (running or is_child):
-                run = entry.run if is_child else _join(writer, policies, entry, entry.run)
+                run = entry.run if is_child else _join(writer, policies, safeguards, entry, entry.run)
             else:
+                safeguards.refuse_dropped(entry, kept=read_steering(crawl).options)
+                refuse_withdrawals(crawl, policies, last_options(entry.options))
                 _keep_set_options(crawl, policies, typed)
+                crawl.note(safeguards=safeguards.stored_form(entry))
                 run = _start(writer, policies, entry)
+            if own_spider:
+                crawl.note(spider=own_spider)
             writer.run_started = run.started
             crawl.workers.join(writer.id, run.id)
         if segment:
@@ -67,7 +78,7 @@ def _mode(options: Options) -> str:
     return "segment" if options.segment else "rounds" if options.in_segments else "stream"
 
 
-def _join(writer: Writer, policies: Policies, entry: Entry, run: RunRecord) -> RunRecord:
+def _join(writer: Writer, policies: Policies, safeguards: Safeguards, entry: Entry, run: RunRecord) -> RunRecord:
     asked, steering = policies.options, read_steering(writer.crawl)
     policies.set_options(steered(asked, steering))
     differences = _differences(entry.rules, policies.fingerprint(), ignored=steering.options)
@@ -80,6 +91,7 @@ def _join(writer: Writer, policies: Policies, entry: Entry, run: RunRecord) -> R
             "Stop it first, or give the same rules to join it."
             + _set_hint(entry.name, policies.options, theirs, SETTABLE_RULES)
         )
+    safeguards.refuse_dropped(entry, kept=steering.options)
     say(f"Joining the run that began at {iso(run.started)}.")
     for name in (*HOST_SETTABLE, *(name for name in steering.options if name not in HOST_SETTABLE)):
         if (mine := getattr(asked, name)) == (held := getattr(theirs, name)):
@@ -135,6 +147,7 @@ def _start(writer: Writer, policies: Policies, entry: Entry) -> RunRecord:
         crawl.note(refiltering=True)  # from here on some rows follow the new rules
     if entry.options:
         refetch_where_changed(crawl, last, options, began)
+    refetch_for_new_editors(crawl, entry, policies.plugins.page_editors, began)
     inject_seeds(writer, policies)
     # Rows that `inject` or `import-nutch` made before any run hold no document, and are judged in their turn.
     crawl.note(rules=policies.fingerprint())

@@ -21,9 +21,9 @@ from crawlproject.errors import UsageError
 from crawlproject.http.tls import TlsSettings, check_ca_file
 from crawlproject.policy.urls import host_of
 from crawlproject.progress import ProgressMeter
+from crawlproject.run.refusals import refuse_another_site
 from crawlproject.store.connection import Store
 from crawlproject.store.crawls import Crawl, crawl_names, create_crawl, open_crawl
-from crawlproject.terminal import say
 
 _PROFILE_PRIORITY = 35  # above a spider's `custom_settings`, and below the command line
 
@@ -63,8 +63,8 @@ def prepare(
             replace(options, sitemaps=bool(options.sitemaps)), replace(policies.plugins, in_passes=True)
         )
     policies.load_seeds(crawl)
-    if first_host and sources.names_crawl_by_default and crawl.entry().counts:
-        _warn_of_another_site(crawl, policies, first_host)
+    if first_host and not sources.names_crawl:
+        refuse_another_site(crawl, policies)
     return crawl, policies
 
 
@@ -72,11 +72,6 @@ def _check_files(options: Options) -> None:
     check_ca_file(options.ca_file)
     if options.cookies:
         read_cookie_file(options.cookies)
-
-
-def _warn_of_another_site(crawl: Crawl, policies: Policies, host: str) -> None:
-    if not policies.rules.seed_scope.has_seed_host(f"http://{host}/"):
-        say(f'{host} joins the other sites in the crawl "{crawl.name}". --crawl NAME keeps sites apart.')
 
 
 def policies_for(options: Options, settings: BaseSettings, allowed_domains: Sequence[str] = ()) -> Policies:

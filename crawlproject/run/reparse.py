@@ -6,9 +6,9 @@ import json
 from collections import Counter
 from collections.abc import Callable
 
-from scrapy.settings import BaseSettings
+from scrapy.settings import BaseSettings, Settings
 
-from crawlproject.config.sources import OptionSources, stored_form
+from crawlproject.config.sources import OptionSources, last_options, stored_form
 from crawlproject.config.table import SPECS, Options
 from crawlproject.crawldb.commit import Writer
 from crawlproject.crawldb.policies import Policies
@@ -17,15 +17,17 @@ from crawlproject.crawldb.reparse import reparse
 from crawlproject.errors import UsageError
 from crawlproject.extract.js.literals import LiteralFinder
 from crawlproject.model import Link, Page, Status, UrlRow, Via
+from crawlproject.pipelines.offline import OfflinePipelines
 from crawlproject.progress import ProgressMeter
 from crawlproject.render.merge import added_links, merge
 from crawlproject.run.prepare import policies_for
+from crawlproject.run.refusals import Safeguards, refuse_withdrawals
 from crawlproject.store.connection import Store
 from crawlproject.store.crawls import Crawl, crawl_names, open_crawl
 from crawlproject.store.pages import StoredPage
 from crawlproject.terminal import counted, program, say
 
-_OPTIONS = [name for name, spec in SPECS.items() if spec.rule or name.endswith("_selector")]
+_OPTIONS = [name for name, spec in SPECS.items() if spec.rule or name.endswith("_selector") or name == "force"]
 _SHOWN_FAULTS = 10
 
 
@@ -41,6 +43,10 @@ def reparse_crawl(sources: OptionSources, settings: BaseSettings) -> None:
         rules = json.loads(entry.rules or "{}")
         policies = policies_for(_options(sources, entry.options), settings, rules.get("allowed_domains", ()))
         policies.load_seeds(crawl)
+        safeguards = Safeguards(sources, policies.options, settings, in_passes=entry.spider is not None)
+        safeguards.refuse_dropped(entry)
+        refuse_withdrawals(crawl, policies, last_options(entry.options))
+        crawl.note(safeguards=safeguards.stored_form(entry))
         if changed := [name for name, value in json.loads(policies.fingerprint()).items() if rules.get(name) != value]:
             say(f"These rules differ from the last run's, and now hold: {', '.join(changed)}.")
         if changed or entry.refiltering:
@@ -49,8 +55,9 @@ def reparse_crawl(sources: OptionSources, settings: BaseSettings) -> None:
             crawl.urls.make_due(crawl.store.now(), [Status.BLOCKED.value])
             crawl.hosts.wake_all()
         crawl.note(rules=policies.fingerprint(), options=_to_repeat(policies.options, entry.options))
-        with ProgressMeter("Parsed", "response") as meter:
-            reader = _Rereader(policies, meter.add, has_own_spider=entry.spider is not None)
+        pipelines = OfflinePipelines(Settings() if entry.spider else settings)  # a user's spider yields no Page
+        with pipelines, ProgressMeter("Parsed", "response") as meter:
+            reader = _Rereader(policies, pipelines, meter.add, has_own_spider=entry.spider is not None)
             tally = reparse(writer, policies, reader.reread)
     say(
         f'Parsed {counted(meter.count, "response")} of "{crawl.name}" again: {counted(tally.revised, "document")} '
@@ -90,9 +97,13 @@ def _to_repeat(options: Options, stored: str) -> str:
 
 
 class _Rereader:
-    """Does with a stored response what the spider, the renderer and the literals pipeline did with the fresh one."""
+    """Does with a stored response what the spider, the renderer and the pipelines did with the fresh one."""
 
-    def __init__(self, policies: Policies, count: Callable[[], None], has_own_spider: bool) -> None:
+    def __init__(
+        self, policies: Policies, pipelines: OfflinePipelines, count: Callable[[], None], has_own_spider: bool
+    ) -> None:
+        self._pipelines = pipelines
+        self._redacted = 0
         self._parser = policies.parser
         self._finder = LiteralFinder() if policies.options.js else None
         self._count = count
@@ -102,17 +113,20 @@ class _Rereader:
         self._filled: Counter[str] = Counter()  # by field
 
     def reread(self, row: UrlRow, stored: StoredPage, links: list[Link]) -> Page | None:
-        if stored.fields is None:  # a pipeline dropped its page
+        if stored.fields is None:  # its spider gave no page
+            return None
+        if not set(stored.redacted_by or ()) <= set(self._pipelines.names):
+            self._redacted += 1
             return None
         self._count()
         try:
-            page = self._parse(row, stored, links)
+            page = self._pipelines.process(self._parse(row, stored, links))
         except Exception as error:
             self._faults += 1
             if self._faults <= _SHOWN_FAULTS:
                 say(f"{row.url} cannot be parsed: {str(error) or repr(error)}")
             return None
-        if row.readable and not page.readable and page.content_type == row.content_type:
+        if row.readable and not (page.readable or page.redacted_by) and page.content_type == row.content_type:
             self._unparsed[page.content_type] += 1
             return None
         self._filled.update(name for name, value in page.fields.items() if value not in (None, []))
@@ -137,6 +151,8 @@ class _Rereader:
     def report(self) -> None:
         for name in self._parser.fields:
             say(f'The field "{name}" has a value in {counted(self._filled[name], "page")}.')
+        if self._redacted:
+            say(f"{counted(self._redacted, 'page')} stayed unchanged, since code that redacts cannot run here.")
         if self._faults:
             say(f"{counted(self._faults, 'response')} could not be parsed. What was stored of each stays as it was.")
         for media, count in self._unparsed.items():

@@ -54,7 +54,8 @@ class Entry:
     rules: str | None = None  # those by which the rows were last judged, as JSON
     run: RunRecord | None = None
     spider: str | None = None  # the user's spider whose requests it holds
-    private_seed: bool = False  # a seed's name led to a private address
+    safeguards: str | None = None  # the last run's, each with the file that gave it, as JSON
+    page_editors: str | None = None  # the user's classes that saw the last run's pages, with their versions, as JSON
     refiltering: bool = False  # a change of rules has reached only some of the rows
     capped: bool = False  # some off-site links have no row
     unfed_since: float | None = None  # when a run began that was killed before it wrote its feeds

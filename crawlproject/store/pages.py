@@ -23,7 +23,7 @@ _PART_BYTES = 4 * MIB  # MongoDB's limit for a document is 16
 _BLOBS = ("content", "links")
 _FACTS = (
     "title", "description", "lang", "fields", "rendered", "markdown", "headings", "headline", "author", "published",
-    "modified", "canonical", "structured", "selectors", "doubtful_lines",
+    "modified", "canonical", "structured", "selectors", "doubtful_lines", "redacted_by",
 )  # fmt: skip
 
 
@@ -49,6 +49,7 @@ class StoredPage:
     structured: dict[str, Any] | None = None
     doubtful_lines: Sequence[int] | None = None
     selectors: Sequence[str | None] | None = None
+    redacted_by: list[str] | None = None  # then its response holds what no output may show
 
     @classmethod
     def of(cls, page: Page, capture: Capture, fetched_at: float) -> StoredPage:

@@ -17,6 +17,7 @@ from pymongo.errors import BulkWriteError
 from crawlproject import limits
 from crawlproject.batching import batches
 from crawlproject.model import SKIPPED_STATES, Change, Link, Rejection, Role, SkipReason, Status, UrlRow, Via
+from crawlproject.policy.urls import origin_of
 from crawlproject.store.connection import Doc
 
 _NAMES = [entry.name for entry in fields(UrlRow) if entry.name not in ("key", "status")]
@@ -233,6 +234,10 @@ class Urls:
         for batch in batches(keys, _BATCH):
             self.collection.update_many({"_id": {"$in": batch}}, change)
 
+    def forget_validators(self) -> None:
+        change = {"$set": {"version": secrets.randbits(62)}, "$unset": {"etag": True, "last_modified": True}}
+        self.collection.update_many({"digest": {"$exists": True}}, change)
+
     def sample_documents(self, host: str, size: int, excluded: Many[str]) -> list[str]:
         """The keys of some whose last request went well. Keys are hashes, so the first few are a random sample."""
         well = {"document": True, "state": {"$in": [Status.FETCHED.value, Status.NOTMODIFIED.value]}}
@@ -254,10 +259,10 @@ class Urls:
             for names in batches(hosts, _BATCH)
         )
 
-    def has_only_https_seeds(self, host: str) -> bool:
-        """It reads all the host's rows."""
+    def seed_origins(self, host: str) -> list[str]:
+        """The home page of each origin on which the host has a seed. It reads all the host's rows."""
         seeds = self.collection.find({"_id": keys_of(host), "via": Via.SEED.value}, {"url": True})
-        return {doc["url"].partition(":")[0] for doc in seeds} == {"https"}
+        return sorted({f"{origin_of(doc['url'])}/" for doc in seeds})
 
     def count_states(self, host: str) -> tuple[dict[str, int], int]:
         """Its rows by state, and how many of them were ever requested."""

@@ -4,8 +4,10 @@ import re
 
 import pytest
 from pymongo.database import Database
+from scrapy.settings import Settings
 
 from crawlproject.config.plugins import Plugins
+from crawlproject.config.sources import OptionSources
 from crawlproject.config.table import Options
 from crawlproject.crawldb import refilter
 from crawlproject.crawldb.commit import Writer
@@ -15,6 +17,7 @@ from crawlproject.model import UrlRow
 from crawlproject.outputs.export import writer
 from crawlproject.policy.urls import key_of
 from crawlproject.run.begin import begin
+from crawlproject.run.refusals import Safeguards
 from crawlproject.store.crawls import open_crawl
 
 
@@ -26,8 +29,10 @@ def test_a_change_of_rules_that_is_cut_short_is_taken_back_by_the_old_command(pr
     targets = site.tree(6)
     product.crawl(site.url())
     monkeypatch.setattr(refilter, "deduplicate_rest", interrupt)  # it follows the first batch's commit
+    options = Options(exclude=("/p/",))
+    safeguards = Safeguards(OptionSources({}, None, {}), options, Settings(), in_passes=False)
     with pytest.raises(KeyboardInterrupt):
-        begin(open_crawl(store, product.name), Policies(Options(exclude=("/p/",)), Plugins()))
+        begin(open_crawl(store, product.name), Policies(options, Plugins()), safeguards)
     assert len(product.documents()) == 1
     product.crawl(site.url())
     assert (len(product.documents()), len(site.pages())) == (len(targets), len(targets))

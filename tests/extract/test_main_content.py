@@ -129,7 +129,7 @@ def test_a_redaction_of_the_text_reaches_all_that_derives_from_it(read):
         '<h1>Harbour</h1><h2 id="quill">On Quill</h2><p>Ask <a href="mailto:quill@h.test">Ada Quill</a></p>'
     )
     page.text = page.text.replace("Quill", "X")
-    follow_edits(page)
+    follow_edits(page, ["mine.Redact"])
     assert (page.main_text, page.markdown) == ("Harbour\nOn X\nAsk Ada X", "# Harbour\n\nOn X\n\nAsk Ada X")
     assert "quill" not in repr([page.headings, page.headline, page.author, page.structured]).lower()
     assert (page.headline, page.structured["meta"]["keywords"]) == ("Harbour", "boats")

@@ -8,9 +8,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawlproject.config.plugins import Plugins
-from crawlproject.config.table import Options
-from crawlproject.crawldb.policies import Policies
 from crawlproject.model import SkipReason, UrlRow
 from crawlproject.policy.addresses import is_private, registered_domain
 from crawlproject.policy.scope import Rules
@@ -175,7 +172,7 @@ def test_a_private_address_is_known_in_any_spelling(host):
     url = normalize(f"http://{host}/")
     assert judge(url, "any").reason is SkipReason.PRIVATE
     assert judge(url, "any", private=True) is None
-    assert judge(url, "any", seed="http://127.0.0.9/") is None
+    assert judge(url, "any", seed="http://127.0.0.9/").reason is SkipReason.PRIVATE
 
 
 @pytest.mark.parametrize("host", ["11.0.0.1", "[2a00::1]", "::ffff:11.0.0.1", "localhost.example"])
@@ -183,10 +180,23 @@ def test_a_public_address_is_not_private(host):
     assert not is_private(host)
 
 
-def test_a_name_with_both_kinds_of_address_is_reached_at_the_public_ones():
-    rules = Policies(Options(scope="any"), Plugins())
-    rules.widen({root_of(BASE)})
-    assert rules.reachable("http://other.example/", ["10.0.0.1", "11.0.0.1"]) == ["11.0.0.1"]
-    assert rules.reachable("http://other.example/", ["10.0.0.1"]) == []
-    assert rules.reachable(BASE, ["10.0.0.2"]) == ["10.0.0.2"]
-    assert rules.reachable("http://other.example/", ["10.0.0.1"]) == ["10.0.0.1"]  # a seed has proved private
+@pytest.mark.parametrize(
+    ("url", "address", "from_private", "private", "is_allowed"),
+    [
+        ("http://other.example/", "11.0.0.1", False, None, True),
+        ("http://other.example/", "10.0.0.1", False, None, False),
+        ("http://other.example/", "10.0.0.1", True, None, True),
+        ("http://other.example/", "10.0.0.1", True, False, False),
+        ("http://other.example/", "10.0.0.1", False, True, True),
+        ("http://other.example/", "169.254.1.1", True, None, False),
+        ("http://other.example/", "::ffff:169.254.1.1", True, None, False),
+        ("http://other.example/", "fe80::1", True, None, False),
+        ("http://seed.example/", "169.254.1.1", False, None, True),
+        ("http://seed.example/", "10.0.0.1", False, False, True),
+        ("http://seed.example:9200/", "10.0.0.1", False, None, False),
+        ("http://seed.example:9200/", "10.0.0.1", True, False, True),
+    ],
+)
+def test_only_a_private_page_leads_to_a_private_address(url, address, from_private, private, is_allowed):
+    rules = Rules(SeedScope("any", ["seed.example/", "127.0.0.9/"]), private=private)
+    assert rules.may_connect(url, address, from_private) is is_allowed

@@ -14,11 +14,14 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 from crawlproject.batching import batches
-from crawlproject.model import Capture, UrlRow
+from crawlproject.config.sources import last_options
+from crawlproject.crawldb.stored_robots import StoredRobots
+from crawlproject.model import Capture, Status, UrlRow
 from crawlproject.policy.urls import without_fragment
 from crawlproject.progress import ProgressMeter
 from crawlproject.store.crawls import Crawl
 from crawlproject.store.pages import StoredPage
+from crawlproject.terminal import counted, say
 
 # Servers echo credentials, and hand out new ones, under many names.
 _SECRET = re.compile(r"cookie|authorization|authentication|token|secret|password|session|api-?key|[cx]srf|jwt", re.I)
@@ -46,11 +49,22 @@ def write_warc(
     }
     info = writer.create_warcinfo_record(_LINE_BREAKS.sub(" ", name.encode(errors="replace").decode()), about)
     writer.write_record(info)
-    for batch in batches(rows, 100):
+    robots, redacted = StoredRobots(crawl, last_options(crawl.entry().options).agent), 0
+    for batch in batches((row for row in rows if not _is_kept_out(row, robots)), 100):
         urls = {row.key: row.url for row in batch}
         for key, page in crawl.pages.get_many(urls):
-            _write_page(writer, urls[key], page, info.rec_headers["WARC-Record-ID"])
-            meter.add()
+            if page.redacted_by:
+                redacted += 1
+            else:
+                _write_page(writer, urls[key], page, info.rec_headers["WARC-Record-ID"])
+                meter.add()
+    if redacted:
+        say(f"Left out {counted(redacted, 'response')} that a pipeline has dropped or removed text from.")
+
+
+def _is_kept_out(row: UrlRow, robots: StoredRobots) -> bool:
+    was_withdrawn = row.noindex and row.revised is not None
+    return row.status in (Status.SKIPPED, Status.BLOCKED) or was_withdrawn or bool(robots.rule_against(row.url))
 
 
 def _write_page(writer: WARCWriter, url: str, page: StoredPage, info_id: str) -> None:

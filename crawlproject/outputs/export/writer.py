@@ -119,7 +119,7 @@ def _export_folder(crawl: Crawl, rows: Iterable[UrlRow], output: str | None) -> 
     if output in (None, "-"):
         raise UsageError("--format markdown writes a file for each document. Name a folder, as in: --output pages")
     with ProgressMeter("Exporting", "document") as meter:
-        write_folder(Path(output or "").expanduser(), _documents(crawl, rows, meter))
+        write_folder(Path(output or "").expanduser(), crawl, _documents(crawl, rows, meter))
     crawl.entry()
     say(f"Wrote {counted(meter.count, 'document')} to {output}, as markdown.")
 
