@@ -21,12 +21,12 @@ from pathlib import Path
 from crawlproject.config.plugins import Plugins
 from crawlproject.config.table import Options
 from crawlproject.crawldb.commit import Writer
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.inject import inject
-from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.migrate import create_crawl
 from crawlproject.crawldb.updatedb import Updater
 from crawlproject.model import Capture, Link, Outcome, Page, Seed, Status
 from crawlproject.store.connection import Store
-from crawlproject.store.crawls import create_crawl
 
 WORDS = ["".join(random.Random(n).choices("abcdefghiklmnoprstuv", k=2 + n % 8)) for n in range(5000)]
 
@@ -58,13 +58,13 @@ def cpu_of(pid):
 
 
 def measure(store, args):
-    crawl, policies = create_crawl(store, "commit"), Policies(Options(), Plugins())
+    crawl, config = create_crawl(store, "commit"), CrawlConfig(Options(), Plugins())
     mongod, profile = store.client.admin.command("serverStatus")["pid"], cProfile.Profile(time.thread_time)
     hosts = [f"site{n}.example" for n in range(args.hosts)]
     size, share = args.pages if args.hosts == 1 else 1_000_000, max(args.batch // args.hosts, 1)
     with Writer(crawl) as writer:
-        list(inject(writer, policies, [Seed(url_of(host, 0)) for host in hosts]))
-        updater, ours, theirs, done = Updater(writer, policies), 0.0, -cpu_of(mongod), 0
+        list(inject(writer, config, [Seed(url_of(host, 0)) for host in hosts]))
+        updater, ours, theirs, done = Updater(writer, config), 0.0, -cpu_of(mongod), 0
         gc.freeze()
         gc.set_threshold(20_000, 20, 20)  # as a crawl does
 

@@ -18,13 +18,13 @@ from selectolax.lexbor import LexborHTMLParser
 
 from benchmarks.rig.marked_pages import MANUALS, MarkedPage, Score, is_held_out, read_folder, read_manual
 from benchmarks.rig.measure import table
-from crawlproject.extract import worker_process
 from crawlproject.extract.html.content import content_of
 from crawlproject.extract.html.markdown import markdown_of
 from crawlproject.extract.html.reader import HtmlReader
 from crawlproject.extract.html.view import View, parse
 from crawlproject.extract.links import Links
 from crawlproject.extract.parser import Parser
+from crawlproject.extract.pool import worker
 from crawlproject.model import Capture, Page, Selectors, UrlRow
 
 URL = "http://pages.test/page"
@@ -108,7 +108,7 @@ def main() -> None:
     parser.add_argument("--held-out", type=int, metavar="N", help="only the pages that `--hold-out N` did not train on")
     parser.add_argument("--alone", action="store_true", help="leave trafilatura out")
     args = parser.parse_args()
-    worker_process.is_serving = True  # or large pages would be parsed, unmeasured, in another process
+    worker.is_serving = True  # or large pages would be parsed, unmeasured, in another process
     extractors = {"crawlproject": ours()}
     if not args.alone and find_spec("trafilatura"):
         extractors["trafilatura"] = trafilatura()

@@ -12,11 +12,11 @@ from collections import defaultdict
 from pathlib import Path
 
 from crawlproject.batching import batches
+from crawlproject.crawldb.migrate import create_crawl
 from crawlproject.model import Change, Status, UrlRow, Via
 from crawlproject.policy.seed_scope import root_of
 from crawlproject.policy.urls import key_of
 from crawlproject.store.connection import Store
-from crawlproject.store.crawls import create_crawl
 from crawlproject.store.hosts import HostChange
 
 COMMAND = Path(sys.executable).with_name("crawlproject")

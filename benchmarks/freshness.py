@@ -13,9 +13,8 @@ from dataclasses import dataclass
 
 from benchmarks.rig.measure import table
 from crawlproject.model import Capture, Outcome, Status, UrlRow
-from crawlproject.policy.change_rates import RATES
 from crawlproject.policy.lifecycle import apply_outcome
-from crawlproject.policy.schedule import DAY, Timing
+from crawlproject.policy.schedule import DAY, RATES, Timing
 
 #: For each site, its kinds of page: the mean days between changes, and the share of pages.
 SITES = {

@@ -8,7 +8,7 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from crawlproject import commands, gc_tuning
+from crawlproject import commands, memory
 from crawlproject.terminal import ignoring_broken_pipe
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ _GROUPS = {
 
 
 def main() -> None:
-    gc_tuning.collect_rarely()
+    memory.collect_rarely()
     try:
         sys.exit(_run(sys.argv[1:]))
     except KeyboardInterrupt:

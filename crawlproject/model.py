@@ -274,7 +274,7 @@ class HostRecord:
     traps: list[str] = field(default_factory=list)  # the families that were left
     views: dict[str, str] = field(default_factory=dict)  # shapes of URL that are only views, with the evidence
     suspect: Suspicion | None = None
-    visited_at: float | None = None  # its latest page request; not known in a crawl of format 1
+    visited_at: float | None = None  # its latest page request
     maps_read: float | None = None  # when its sitemaps were last read through; 0 if they are yet to be
     maps_waiting: list[WaitingSitemap | bytes] = field(default_factory=list)  # bytes are many, as JSON in zstd
     ready: float = 0.0  # no request before this

@@ -6,9 +6,11 @@ import pytest
 from hypothesis import HealthCheck, settings
 from product import Product
 
+from crawlproject.crawldb.migrate import create_crawl
 from crawlproject.store.connection import Store
-from crawlproject.store.crawls import create_crawl
 from fixtures.witness import Site
+
+pytest_plugins = ["installs", "network.fixtures", "own_spider"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Self
 
 import psutil
+from pymongo import MongoClient
 
 from benchmarks.rig.nginx import Hit, Nginx
-from crawlproject.store.connection import MongoClient
 
 CRAWLPROJECT = str(Path(sys.executable).with_name("crawlproject"))
 

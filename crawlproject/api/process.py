@@ -12,7 +12,7 @@ from typing import Any
 
 from scrapy.utils.project import get_project_settings
 
-from crawlproject import gc_tuning
+from crawlproject import memory
 from crawlproject.config.environment import is_child_worker
 from crawlproject.config.scrapy_settings import check_setting
 from crawlproject.errors import CrawlError
@@ -23,7 +23,7 @@ from crawlproject.terminal import copy_to
 
 
 def main(folder: Path) -> None:
-    gc_tuning.collect_rarely()
+    memory.collect_rarely()
     if not is_child_worker():  # which follows its own parent
         threading.Thread(target=_stop_with_program, daemon=True).start()
     try:

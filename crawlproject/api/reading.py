@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from crawlproject.api.records import ChangeRecord, CrawlStatus, LinkRecord, UrlRecord
 from crawlproject.config import values
+from crawlproject.crawldb import migrate
 from crawlproject.errors import UsageError
 from crawlproject.model import Document, Status
 from crawlproject.outputs.documents import documents_of
@@ -89,7 +90,7 @@ def open_crawl(name: str | None = None) -> Crawl:
         store = _store(os.environ.get(URI_VARIABLE), os.environ.get("CRAWLPROJECT_HOME"), os.getpid())
         if store.managed:
             store.managed.start()
-        return Crawl(crawls.open_crawl(store, name))
+        return Crawl(migrate.open_crawl(store, name))
 
 
 @cache

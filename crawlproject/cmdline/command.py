@@ -10,7 +10,7 @@ import scrapy.exceptions
 from scrapy.commands import ScrapyCommand
 from scrapy.settings import Settings
 
-from crawlproject import gc_tuning
+from crawlproject import memory
 from crawlproject.errors import CrawlError, UsageError
 from crawlproject.terminal import copy_to, ignoring_broken_pipe, say
 
@@ -61,7 +61,7 @@ class Command(ScrapyCommand):
             raise scrapy.exceptions.UsageError(f"{error.filename} cannot be written: {error.strerror}.") from None
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        gc_tuning.collect_rarely()
+        memory.collect_rarely()
         from crawlproject.store.connection import StoreError, explain_store_error
 
         copy_to(self.settings.get("LOG_FILE"))
@@ -78,7 +78,7 @@ class Command(ScrapyCommand):
         except KeyboardInterrupt:
             say("Interrupted.")
             self.exitcode = 1
-        gc_tuning.freeze()
+        memory.freeze()
 
     def _check(self, args: list[str], opts: argparse.Namespace) -> None:
         from crawlproject.config.table import suggestion
@@ -97,8 +97,8 @@ class Command(ScrapyCommand):
     def execute(self, args: list[str], opts: argparse.Namespace) -> None: ...
 
     def open_crawl(self, opts: argparse.Namespace) -> Crawl:
+        from crawlproject.crawldb.migrate import open_crawl
         from crawlproject.store.connection import Store
-        from crawlproject.store.crawls import open_crawl
 
         return open_crawl(Store(), opts.crawl or self.settings.get("CRAWL_NAME"))
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from scrapy.commands import BaseRunSpiderCommand
 
-from crawlproject import gc_tuning
+from crawlproject import memory
 from crawlproject.cmdline.command import Command
 from crawlproject.cmdline.flags import LISTS, add_flags, typed_flags
 from crawlproject.config.table import read_option
@@ -38,7 +38,7 @@ class CrawlingCommand(Command, BaseRunSpiderCommand):
         super().process_options(args, opts)
 
     def launch(self, spider: type[Spider] | str, opts: argparse.Namespace, seeds: Sequence[str] = ()) -> None:
-        gc_tuning.freeze()  # or the imports below would set off a collection, which finds nothing
+        memory.freeze()  # or the imports below would set off a collection, which finds nothing
         from crawlproject.config.scrapy_settings import check_setting
         from crawlproject.run.launch import launch
 

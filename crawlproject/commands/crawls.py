@@ -21,10 +21,10 @@ class Crawls(ListingCommand):
 
     def rows(self, args: list[str], opts: argparse.Namespace) -> Iterator[Mapping[str, Any]]:
         from crawlproject.store.connection import Store
-        from crawlproject.store.crawls import crawl_names, open_crawl
+        from crawlproject.store.crawls import crawl_names, find_crawl
 
         store = Store()
         for name in [opts.crawl] if opts.crawl else crawl_names(store):
-            entry = open_crawl(store, name).entry()
+            entry = find_crawl(store, name).entry()
             times = {"created": iso(entry.created), "last_run": iso(entry.run.started if entry.run else None)}
             yield {"crawl": name, "urls": sum(entry.counts.values()), "counts": by_status(entry.counts), **times}

@@ -5,7 +5,7 @@ import sys
 
 from crawlproject.cmdline.command import Command
 from crawlproject.errors import CrawlError, UsageError
-from crawlproject.fetch.cookie_files import CookieFiles
+from crawlproject.passes.cookies import CookieFiles
 from crawlproject.terminal import counted, printable, say
 
 

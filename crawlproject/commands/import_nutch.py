@@ -49,26 +49,26 @@ class ImportNutch(Command):
         from crawlproject.config.sources import last_options
         from crawlproject.crawldb.commit import Writer
         from crawlproject.crawldb.imports import Import
+        from crawlproject.crawldb.migrate import create_crawl
         from crawlproject.nutch.dump import HOW_TO_DUMP, Dump, dump_files
         from crawlproject.policy.urls import host_of
         from crawlproject.run.arguments import sources_from
-        from crawlproject.run.prepare import policies_for
+        from crawlproject.run.prepare import config_for
         from crawlproject.store.connection import Store
-        from crawlproject.store.crawls import create_crawl
 
         options = sources_from(self.settings, typed_flags(opts)).options()
-        policies = policies_for(options, self.settings)
+        config = config_for(options, self.settings)
         dump = Dump(dump_files(path), say)
         rows = dump.rows(time.time())
         if (first := next(rows, None)) is None:
             raise UsageError(f"{path} holds no URL. Give Nutch's conf folder, or the output of: {HOW_TO_DUMP}")
         crawl = create_crawl(Store(), options.crawl or host_of(first.url))
         if stored := crawl.entry().options:  # the rows are to be judged as the rest of them were
-            policies = policies_for(last_options(stored), self.settings)
-        policies.load_seeds(crawl)
+            config = config_for(last_options(stored), self.settings)
+        config.load_seeds(crawl)
         with Writer(crawl) as writer, ProgressMeter("Importing", "URL") as meter:
             writer.reap_dead_workers()
-            job = Import(writer, policies)
+            job = Import(writer, config)
             for _ in job.run(chain([first], rows)):
                 meter.add(job.read - meter.count)
         say(f'Imported {counted(job.read, "URL")} into "{crawl.name}": {job.new:,} new.')

@@ -23,18 +23,18 @@ class Inject(Command):
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         from crawlproject.config.sources import OptionSources
         from crawlproject.crawldb.commit import Writer
-        from crawlproject.report.stored_rules import stored_policies
+        from crawlproject.report.stored_rules import stored_config
         from crawlproject.run.arguments import sources_from
         from crawlproject.run.prepare import inject_seeds, prepare
 
         sources = sources_from(self.settings, typed_flags(opts, args))
         if not sources.options().seeds:
             raise UsageError("Give seeds, as URLs or files, or a profile that has some.")
-        crawl, policies = prepare(sources, self.settings)
+        crawl, config = prepare(sources, self.settings)
         if crawl.entry().options:  # the rows are to be judged as the rest of them were
-            policies = stored_policies(crawl, OptionSources({"seeds": policies.options.seeds}, None, {}), self.settings)
-            policies.load_seeds(crawl)
+            config = stored_config(crawl, OptionSources({"seeds": config.options.seeds}, None, {}), self.settings)
+            config.load_seeds(crawl)
         with Writer(crawl) as writer:
             writer.reap_dead_workers()  # an earlier `inject` may have been killed between its rows and its counts
-            total, new = inject_seeds(writer, policies)
+            total, new = inject_seeds(writer, config)
         say(f'Injected {counted(total, "seed")} into "{crawl.name}": {new:,} new.')

@@ -28,16 +28,17 @@ class Preview(Command):
         add_flags(parser, [name for name in SPECS if name not in hidden], hidden)
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        from crawlproject.crawldb.migrate import open_crawl
         from crawlproject.errors import UsageError
         from crawlproject.outputs.files import output_file
         from crawlproject.outputs.listings.formats import json_line, write_listing
         from crawlproject.policy.urls import normalize
         from crawlproject.report.preview import LINK_COLUMNS, read_preview
         from crawlproject.run.arguments import sources_from
-        from crawlproject.run.prepare import policies_for
+        from crawlproject.run.prepare import config_for
         from crawlproject.run.preview import copy_scope, fetch_one, options_of, temporary_crawl
         from crawlproject.store.connection import Store
-        from crawlproject.store.crawls import crawl_names, open_crawl
+        from crawlproject.store.crawls import crawl_names
 
         given = args[0].strip()
         if (url := normalize(given if "://" in given else f"https://{given}")) is None:
@@ -52,11 +53,11 @@ class Preview(Command):
                 options = sources_from(self.settings, typed).options()
             else:
                 say(f'There is no crawl "{name}" to take options from.')
-        policies = policies_for(options, self.settings.copy())
+        config = config_for(options, self.settings.copy())
         with temporary_crawl(store) as crawl:
             copy_scope(crawl, options, model)
             fetch_one(crawl, url, self.settings, typed, options.max_wait)
-            preview = read_preview(crawl, url, policies)
+            preview = read_preview(crawl, url, config)
         if preview.rule_against:
             say(f"A crawl would not follow a link to this page: {preview.rule_against}")
         with output_file(opts.output) as file:

@@ -38,7 +38,7 @@ class Probe(ListingCommand):
 
     def rows(self, args: list[str], opts: argparse.Namespace) -> Iterator[Mapping[str, Any]]:
         from crawlproject.report.probe import probe
-        from crawlproject.report.stored_rules import stored_policies
+        from crawlproject.report.stored_rules import stored_config
         from crawlproject.run.arguments import sources_from
         from crawlproject.run.prepare import check_seeds
 
@@ -48,7 +48,7 @@ class Probe(ListingCommand):
         opts.crawl = asked.crawl
         crawl = self.open_crawl(opts)
         self._capped = crawl.entry().capped
-        return (self._count(finding) for _, finding in probe(crawl, stored_policies(crawl, sources, self.settings)))
+        return (self._count(finding) for _, finding in probe(crawl, stored_config(crawl, sources, self.settings)))
 
     def _count(self, finding: Mapping[str, str | None]) -> Mapping[str, Any]:
         self._tally[finding["change"]] += 1

@@ -30,7 +30,7 @@ class Set(Command):
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         from crawlproject.config.sources import last_options
         from crawlproject.crawldb.steering import HOST_SETTABLE
-        from crawlproject.report.stored_rules import stored_policies
+        from crawlproject.report.stored_rules import stored_config
         from crawlproject.run.arguments import sources_from
         from crawlproject.run.steering import apply_to_store, request_options, shown, wait_until_obeyed
 
@@ -54,5 +54,5 @@ class Set(Command):
         say(
             f"That holds on {counted(workers, 'worker')}." if workers else "No run is going on. The next one uses that."
         )
-        if not apply_to_store(crawl, steering, lambda: stored_policies(crawl, sources_from(settings, {}), settings)):
+        if not apply_to_store(crawl, steering, lambda: stored_config(crawl, sources_from(settings, {}), settings)):
             say("This command lacks the run's URL filters, so the run will apply the rule to the stored URLs.")

@@ -26,13 +26,13 @@ class Why(Command):
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         from crawlproject.outputs.files import output_file
         from crawlproject.outputs.listings.formats import write_listing
-        from crawlproject.report.stored_rules import stored_policies
+        from crawlproject.report.stored_rules import stored_config
         from crawlproject.report.why import look_into
         from crawlproject.report.why_text import WHY_COLUMNS, as_record, as_text
         from crawlproject.run.arguments import sources_from
 
         crawl, settings = self.open_crawl(opts), self.settings
-        account = look_into(crawl, args[0], lambda: stored_policies(crawl, sources_from(settings, {}), settings))
+        account = look_into(crawl, args[0], lambda: stored_config(crawl, sources_from(settings, {}), settings))
         with output_file(opts.output) as file:
             if format_of(opts) == "table":
                 file.write(printable("\n".join([*as_text(account), ""])).encode())

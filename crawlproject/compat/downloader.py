@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 from scrapy import Request, Spider, signals
 from scrapy.core import downloader
@@ -13,7 +15,6 @@ from twisted.internet.defer import Deferred
 
 from crawlproject import settings
 from crawlproject.compat.engine import is_heard
-from crawlproject.compat.shortcuts import call_middlewares_directly
 
 _SLOT_SIGNALS = (signals.request_reached_downloader, signals.response_downloaded, signals.request_left_downloader)
 
@@ -21,7 +22,8 @@ _SLOT_SIGNALS = (signals.request_reached_downloader, signals.response_downloaded
 class Downloader(downloader.Downloader):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        call_middlewares_directly(self.middleware)
+        #: Called for each request that leaves. No middleware method runs on every way out.
+        self.on_leaving: Callable[[Request], None] = lambda _: None
 
     @cached_property
     def _uses_slots(self) -> bool:
@@ -32,12 +34,17 @@ class Downloader(downloader.Downloader):
 
     def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:
         if self._uses_slots:
-            return super().fetch(request)
+            return super().fetch(request).addBoth(self._leave, request)
         self.active.add(request)
         return Deferred.fromFuture(asyncio.get_running_loop().create_task(self._fetch(request)))
+
+    def _leave(self, result: Any, request: Request) -> Any:
+        self.on_leaving(request)
+        return result
 
     async def _fetch(self, request: Request) -> Response | Request:
         try:
             return await self.middleware.download_async(self.handlers.download_request_async, request)
         finally:
             self.active.remove(request)
+            self.on_leaving(request)

@@ -26,7 +26,7 @@ _SCORING = "CRAWLPROJECT_SCORING"
 _PARSERS = "CRAWLPROJECT_PARSERS"
 _BUILT_IN = (
     "crawlproject.pipelines.", "crawlproject.spiders.middleware.", "crawlproject.spiders.site.",
-    "crawlproject.spiders.passes.", "scrapy.",
+    "crawlproject.passes.start.", "scrapy.",
 )  # fmt: skip
 
 

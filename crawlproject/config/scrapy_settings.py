@@ -23,19 +23,6 @@ _KINDS: dict[type, tuple[Any, str]] = {
 }
 
 
-#: Profiles and settings modules may name components by these earlier paths.
-_MOVED = {
-    "crawlproject.frontier.downloader.Downloader": "crawlproject.compat.downloader.Downloader",
-    "crawlproject.run.feeds.CsvExporter": "crawlproject.extensions.feeds.CsvExporter",
-    "crawlproject.run.feeds.DocumentFeeds": "crawlproject.extensions.feeds.DocumentFeeds",
-    "crawlproject.run.indexing.Indexing": "crawlproject.extensions.indexing.Indexing",
-}
-
-
-def current_path(component: Any) -> Any:
-    return _MOVED.get(component, component) if isinstance(component, str) else component
-
-
 def check_setting(name: str, value: Any, place: str) -> None:
     """The value is never quoted, since it may be secret."""
     read, expected = _KINDS.get(type(getattr(default_settings, name, None)), (BaseSettings.get, ""))
@@ -55,7 +42,7 @@ def check_setting(name: str, value: Any, place: str) -> None:
     elif name in _COMPONENTS:
         for path in (path for path, order in value.items() if order is not None):
             try:
-                load_object(current_path(path))
+                load_object(path)
             except (ImportError, NameError, ValueError) as error:
                 raise UsageError(f"{place}{name}: {path} cannot be loaded: {error}") from None
 

@@ -94,7 +94,7 @@ class Api:
         return {"accepted": host}
 
     def _account(self, crawl: Crawl) -> Account:
-        return look_into(crawl, request.args.get("url", ""), lambda: self._backend.policies(crawl))
+        return look_into(crawl, request.args.get("url", ""), lambda: self._backend.config(crawl))
 
 
 def _limit(default: int) -> int:

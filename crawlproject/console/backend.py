@@ -11,14 +11,15 @@ from scrapy.settings import BaseSettings
 
 from crawlproject.config.table import read_option
 from crawlproject.console.background import BackgroundQueries
-from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.crawl_config import CrawlConfig
+from crawlproject.crawldb.migrate import open_crawl
 from crawlproject.crawldb.suspects import accept_changes
 from crawlproject.errors import CrawlError, UsageError
-from crawlproject.report.stored_rules import stored_policies
+from crawlproject.report.stored_rules import stored_config
 from crawlproject.run.arguments import sources_from
 from crawlproject.run.steering import apply_to_store, request_options, request_state, wait_until_obeyed
 from crawlproject.store.connection import Store
-from crawlproject.store.crawls import Crawl, crawl_names, open_crawl
+from crawlproject.store.crawls import Crawl, crawl_names
 from crawlproject.store.steering import RunState
 
 T = TypeVar("T")
@@ -68,10 +69,10 @@ class Backend:
     def documents(self, crawl: Crawl, **patience: float) -> int | None:
         return self.slowly(crawl, "documents", crawl.urls.count_documents, **patience)
 
-    def policies(self, crawl: Crawl, **options: object) -> Policies:
+    def config(self, crawl: Crawl, **options: object) -> CrawlConfig:
         """The last run's, with these options on top."""
         settings = self._settings.copy()  # a crawl's profile adds to them
-        return stored_policies(crawl, sources_from(settings, options), settings)
+        return stored_config(crawl, sources_from(settings, options), settings)
 
     def command(self, crawl: Crawl, name: str) -> int:
         """Gives the number of workers that obeyed and are still running."""
@@ -88,7 +89,7 @@ class Backend:
         workers = wait_until_obeyed(crawl, steering)
 
         def apply() -> None:
-            apply_to_store(crawl, steering, lambda: self.policies(crawl))
+            apply_to_store(crawl, steering, lambda: self.config(crawl))
             self._queries.forget()
 
         self.slowly(crawl, ("set", steering.version), apply)

@@ -101,7 +101,7 @@ class Pages:
         return self._url(self._backend.crawl(name), _text("url"))
 
     def _url(self, crawl: Crawl, typed: str) -> str:
-        account = look_into(crawl, typed, lambda: self._backend.policies(crawl))
+        account = look_into(crawl, typed, lambda: self._backend.config(crawl))
         document = next((document for _, document in documents_of(crawl, [account.row])), None)
         links = next((links for _, links in crawl.pages.links_of([account.row.key])), [])
         markdown = (document.markdown or document.text) if document else ""
@@ -143,8 +143,8 @@ class Pages:
 
     def _dropped(self, crawl: Crawl, patterns: tuple[str, ...]) -> Dropped:
         """Only a URL that matches the new pattern, which is the last, can be treated differently."""
-        dropped, policies = Dropped(), self._backend.policies(crawl, exclude=patterns)
-        for row, finding in probe(crawl, policies, rows_matching(crawl, re.compile(patterns[-1]))):
+        dropped, config = Dropped(), self._backend.config(crawl, exclude=patterns)
+        for row, finding in probe(crawl, config, rows_matching(crawl, re.compile(patterns[-1]))):
             if finding["change"] == "rejected":
                 dropped.counts[row.status] += 1
                 dropped.documents += row.document

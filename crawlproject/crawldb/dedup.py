@@ -9,9 +9,9 @@ from itertools import islice
 
 from cachetools import LRUCache
 
-from crawlproject.crawldb.commit import Writer
-from crawlproject.crawldb.unit_of_work import DEMOTED, UnitOfWork
+from crawlproject.crawldb.commit import DEMOTED, UnitOfWork, Writer
 from crawlproject.crawldb.upgrade import adopt_old_digests
+from crawlproject.extract.jobs import parse_in_pool
 from crawlproject.extract.parser import Parser
 from crawlproject.model import Page, UrlRow
 from crawlproject.policy.duplicates import elect, mostly_agree
@@ -157,6 +157,6 @@ class _Comparison:
         if stored is None or not stored.predates_main_text or "html" not in (row.content_type or ""):
             return stored.content if stored else ""
         try:
-            return Parser("").parse(row, stored.capture, stored.dom).content
+            return parse_in_pool(Parser(""), row, stored.capture, stored.dom).content
         except Exception:  # it was read by a parser of the user's; both pages are kept
             return ""

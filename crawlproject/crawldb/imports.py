@@ -8,10 +8,9 @@ from functools import partial
 
 from crawlproject import limits
 from crawlproject.batching import batches
-from crawlproject.crawldb.commit import Writer
-from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.commit import UnitOfWork, Writer
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.refilter import refilter
-from crawlproject.crawldb.unit_of_work import UnitOfWork
 from crawlproject.model import Status, UrlRow
 from crawlproject.policy.addresses import is_private
 from crawlproject.policy.lifecycle import apply_verdict
@@ -24,9 +23,9 @@ _HISTORY = ("status", "reason", "rule", "due", "interval", "fetched_at", "http_s
 class Import:
     """Safe to repeat: a URL that this crawl has a history of keeps it."""
 
-    def __init__(self, writer: Writer, policies: Policies) -> None:
+    def __init__(self, writer: Writer, config: CrawlConfig) -> None:
         self._writer = writer
-        self._policies = policies
+        self._config = config
         self._claimed: set[str] = set()  # by the last batch; a dump is sorted, so the next is apt to repeat them
         self._has_public_site = False
         self.read = 0
@@ -39,7 +38,7 @@ class Import:
         """Yields after each batch."""
         for batch in batches(rows):
             for row in batch:
-                row.url = self._policies.final_form(row.url)
+                row.url = self._config.final_form(row.url)
                 row.key = key_of(row.url)
             self._claim({site_of(row.url) for row in batch if self._is_trusted(row)})
             units = self._writer.commit(partial(self._take, batch))
@@ -51,7 +50,7 @@ class Import:
             self._claim(self.private_sites)
             self.private_sites = set()
         if self._fetched_private_sites or not self._has_public_site:
-            refilter(self._writer, self._policies, only_skipped=True)  # some rows may have come before their claim
+            refilter(self._writer, self._config, only_skipped=True)  # some rows may have come before their claim
 
     def _is_trusted(self, row: UrlRow) -> bool:
         if not is_private(hostname_of(row.url)):
@@ -62,7 +61,7 @@ class Import:
 
     def _claim(self, sites: set[str]) -> None:
         if roots := {f"{site}/" for site in sites - self._claimed}:
-            self._policies.add_roots(self._writer.crawl, roots)
+            self._config.add_roots(self._writer.crawl, roots)
         self._claimed = sites
 
     def _take(self, batch: list[UrlRow], unit: UnitOfWork) -> None:
@@ -71,10 +70,11 @@ class Import:
             row = unit.rows.get(given.key)
             if row is None:
                 # A longer URL is rejected by this much of it, as in LinkUpdate.
-                unit.add(row := replace(given, url=given.url[: limits.URL_LENGTH + 1]))
+                row = replace(given, url=given.url[: limits.URL_LENGTH + 1])
+                unit.add(row)
             elif given.fetched_at is not None and row.fetched_at is None and row.reserved is None:
                 for name in _HISTORY:
                     setattr(row, name, getattr(given, name))
             elif row.status is not Status.SKIPPED or row.reason != "scope":
                 continue
-            apply_verdict(row, self._policies.rules.judge(row))
+            apply_verdict(row, self._config.rules.judge(row))

@@ -6,34 +6,33 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from crawlproject.batching import batches
-from crawlproject.crawldb.commit import Writer
+from crawlproject.crawldb.commit import UnitOfWork, Writer
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.linkdb import LinkMemory, LinkUpdate
-from crawlproject.crawldb.policies import Policies
-from crawlproject.crawldb.unit_of_work import UnitOfWork
 from crawlproject.model import Role, Seed, UrlRow, Via
-from crawlproject.policy.lifecycle import apply_verdict
-from crawlproject.policy.passes import ask_again
+from crawlproject.policy.lifecycle import apply_verdict, ask_again
 from crawlproject.policy.score import SEED_SCORE
 from crawlproject.policy.seed_scope import root_of
 from crawlproject.policy.urls import key_of
 
 
-def inject(writer: Writer, policies: Policies, seeds: Iterable[Seed]) -> Iterator[tuple[int, int]]:
+def inject(writer: Writer, config: CrawlConfig, seeds: Iterable[Seed]) -> Iterator[tuple[int, int]]:
     """Yields, for each batch, how many seeds it held and how many of their URLs were new."""
     for batch in batches(seeds):
-        units = writer.commit(partial(_inject, policies, batch))
+        units = writer.commit(partial(_inject, config, batch))
         yield len(batch), sum(row.key not in unit.before for unit in units for row in unit.written)
 
 
-def _inject(policies: Policies, seeds: list[Seed], unit: UnitOfWork) -> None:
-    urls = [policies.final_form(seed.url) for seed in seeds]
+def _inject(config: CrawlConfig, seeds: list[Seed], unit: UnitOfWork) -> None:
+    urls = [config.final_form(seed.url) for seed in seeds]
     keys = [key_of(url, seed.variant) for url, seed in zip(urls, seeds, strict=True)]
     unit.load(keys)
     roots, lowered = set(), []
     for key, url, seed in zip(keys, urls, seeds, strict=True):
         row = unit.rows.get(key)
         if row is None:
-            unit.add(row := UrlRow(key, url, interval=seed.interval, method=seed.method, request=seed.request))
+            row = UrlRow(key, url, interval=seed.interval, method=seed.method, request=seed.request)
+            unit.add(row)
         if seed.pass_number > row.pass_number:
             ask_again(row, seed)
             row.via, row.score = Via.LINK, 0.0  # so that it is seeded afresh
@@ -43,10 +42,10 @@ def _inject(policies: Policies, seeds: list[Seed], unit: UnitOfWork) -> None:
             row.depth, row.via, row.referrer, row.role, row.method = 0, Via.SEED, None, Role.PAGE, seed.method
             row.own_interval = seed.interval
             row.score += SEED_SCORE if seed.score is None else seed.score
-            apply_verdict(row, policies.rules.judge(row))
+            apply_verdict(row, config.rules.judge(row))
         if seed.metadata and row.metadata != seed.metadata:
             row.metadata = seed.metadata
             row.revised = unit.crawl.store.now() if row.document else row.revised
     if roots:
-        policies.add_roots(unit.crawl, roots)  # before the rows, since a repeat finds the rows and adds no root
-    LinkUpdate(unit, policies, LinkMemory()).spread(lowered)
+        config.add_roots(unit.crawl, roots)  # before the rows, since a repeat finds the rows and adds no root
+    LinkUpdate(unit, config, LinkMemory()).spread(lowered)

@@ -13,15 +13,14 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from crawlproject import limits
+from crawlproject.crawldb.commit import UnitOfWork
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.dedup import deduplicate
-from crawlproject.crawldb.policies import Policies
-from crawlproject.crawldb.unit_of_work import UnitOfWork
 from crawlproject.model import SKIPPED_STATES, Link, Role, SkipReason, Status, UrlRow, Via
-from crawlproject.policy.actions import WEAK_MARKS, mark_after
-from crawlproject.policy.lifecycle import apply_lastmod, apply_verdict, note_touched
-from crawlproject.policy.passes import ask_again
+from crawlproject.policy.lifecycle import apply_lastmod, apply_verdict, ask_again, note_touched
 from crawlproject.policy.scope import is_from_private, is_private_page
 from crawlproject.policy.urls import key_of
+from crawlproject.policy.views.actions import WEAK_MARKS, mark_after
 from crawlproject.store.urls import SkippedRow, Urls
 
 _BY_TURN = (SkipReason.TRAP, SkipReason.BUDGET)
@@ -74,7 +73,8 @@ class LinkMemory:
         self._counted = time.monotonic()
 
     def recall(self, url: str) -> Seen | None:
-        seen = self._recent.get(mark := hash(url))
+        mark = hash(url)
+        seen = self._recent.get(mark)
         if seen is None and (seen := self._older.get(mark)) is not None:
             self._recent[mark] = seen
         return seen
@@ -90,8 +90,9 @@ class LinkMemory:
             self._older, self._recent = self._recent, {}
 
     def credit(self, url: str, seen: Seen, score: float, inlink: list[str], lasting: bool = True) -> None:
-        """`lasting`: `seen` is in the store, and not only in a commit that may yet fail."""
-        if (credit := self.credits.get(url)) is None:
+        """Note a link's score and anchor for later. `lasting`: `seen` is in the store, not only in this commit."""
+        credit = self.credits.get(url)
+        if credit is None:
             credit = self.credits[url] = Credit(float("inf"), max(limits.INLINKS_PER_URL - seen.inlinks, 0), [])
         if lasting and seen.role >= Role.PAGE:
             credit.depth = seen.depth
@@ -101,10 +102,10 @@ class LinkMemory:
             credit.inlinks.append(inlink)
 
     def write_credits(self, urls: Urls, now: bool = False) -> None:
-        """A write for each link would cost more than all the rest of a commit, so a fast crawl lets credits add up.
+        """Write the credits that matter most to the queue, or with `now` all of them.
 
-        It writes those that matter most to the queue, and a URL's own commit takes the others along. When memory is
-        full the oldest go, and of those only a row's first few inlinks are written. A crash costs no more than that.
+        A write for each link would cost more than the rest of a commit, so in a fast crawl credits accumulate. A URL's
+        own commit takes its credit along. When memory is full the oldest go, but for a row's first few inlinks.
         """
         began = time.monotonic()
         self._allowance = min(self._allowance + (began - self._counted) * _WRITES_A_SECOND, _WRITES_AT_ONCE)
@@ -164,11 +165,11 @@ class LinkUpdate:
     """Offer links, then `settle` them into the unit of work."""
 
     def __init__(
-        self, unit: UnitOfWork, policies: Policies, memory: LinkMemory, *, uncredited: Container[str] | None = None
+        self, unit: UnitOfWork, config: CrawlConfig, memory: LinkMemory, *, uncredited: Container[str] | None = None
     ) -> None:
         """When a commit is repeated, the only stored rows that gain score are those with an `uncredited` key."""
         self._unit = unit
-        self._policies = policies
+        self._config = config
         self._memory = memory
         self._crediting = uncredited is None
         self._uncredited = uncredited or ()
@@ -179,7 +180,7 @@ class LinkUpdate:
         self.refiltered: list[UrlRow] = []  # those with a stored response, which may be copies
 
     def offer(self, source: UrlRow, links: Sequence[Link], scores: Iterable[float | None] | None = None) -> None:
-        """A link whose score is None has been counted before, and brings no score or anchor."""
+        """Queue a page's links. One whose score is None has been counted before, and brings no score or anchor."""
         credit_of, crediting, here, deepest = self._memory.credits.get, self._crediting, source.url, source.depth + 1
         for link, score in zip(links, repeat(None) if scores is None else scores, strict=False):
             credit = credit_of(link.url)
@@ -207,8 +208,8 @@ class LinkUpdate:
                 row = self._unit.get(key_of(row.redirect_to)) if row.redirect_to else None
 
     def _consider(self, source: UrlRow, link: Link, score: float | None) -> None:
-        if "#" in link.url or self._policies.rewrites_urls:
-            link = link._replace(url=self._policies.final_form(link.url))
+        if "#" in link.url or self._config.rewrites_urls:
+            link = link._replace(url=self._config.final_form(link.url))
         if link.pass_number and score:
             score = 0.0  # its priority alone orders a user's request
         url, role, memory = link.url, link.role, self._memory
@@ -233,7 +234,10 @@ class LinkUpdate:
         return row.key in self._unit.before and self._unit.before[row.key].status is not row.status
 
     def settle(self, wave: int = 0, is_light: bool = False) -> None:
-        """`is_light`: new rows that the rules reject may go to the unit's `skipped`, instead of its `rows`."""
+        """Apply the offered links to the unit's rows, and spread any shorter depths.
+
+        With `is_light`, new rows that the rules reject may go to the unit's `skipped` instead of its `rows`.
+        """
         while self._offers:
             self._unit.load(self._stored)
             offers, self._offers, self._stored = self._offers, [], []
@@ -244,7 +248,7 @@ class LinkUpdate:
 
     def _without_skipped(self, offers: list[_Offer]) -> Iterator[_Offer]:
         """Deals with the plain links to new URLs, which are nearly all, and gives the others."""
-        rows, skipped, rules = self._unit.rows, self._unit.skipped, self._policies.rules
+        rows, skipped, rules = self._unit.rows, self._unit.skipped, self._config.rules
         for offer in offers:
             key, link, source, depth, score = offer
             url, role = link.url, link.role
@@ -261,7 +265,8 @@ class LinkUpdate:
                 yield offer
                 continue
             score = link.score or score or 0.0
-            if not (rejection := rejection or rules.judge(row := _new_row(key, link, source.url, depth, score))):
+            rejection = rejection or rules.judge(row := _new_row(key, link, source.url, depth, score))
+            if not rejection:
                 self._add(row, source, 0)
             elif is_on_site or self._has_room_off_site():
                 skipped[key] = SkippedRow(key, key[: key.index(" ")], link, source.url, depth, score, rejection)
@@ -273,9 +278,10 @@ class LinkUpdate:
                 self.offer(self._unit.rows[key], links)
 
     def _take(self, key: str, link: Link, source: UrlRow, depth: int, score: float | None, wave: int) -> UrlRow | None:
-        """Gives the row if its stored links must be offered again, as when its depth was lowered."""
+        """Apply one link to its target's row. Gives the row if its own links must be offered again."""
         if first := self._unit.skipped.pop(key, None):  # a second link to it
-            self._unit.add(whole := _new_row(key, first.link, first.referrer, first.depth, first.score))
+            whole = _new_row(key, first.link, first.referrer, first.depth, first.score)
+            self._unit.add(whole)
             apply_verdict(whole, first.rejection)
         row = self._unit.rows.get(key)
         if row is None:
@@ -288,7 +294,8 @@ class LinkUpdate:
             return None
         if score is not None and row is not source and link.role is not Role.ASSET and not link.variant:
             self._credit(row, score, [source.url, link.anchor])
-        if (mark := mark_after(row, link)) != row.mark:
+        mark = mark_after(row, link)
+        if mark != row.mark:
             row.mark = mark
             if row.reason in (SkipReason.ACTION, SkipReason.VIEW):
                 self._judge_again(row)
@@ -323,7 +330,7 @@ class LinkUpdate:
             self._memory.credit(row.url, seen_of(row), score, inlink, lasting=False)
 
     def _take_listing(self, row: UrlRow, link: Link, sitemap: UrlRow) -> None:
-        """A sitemap is read in every run, so all of this can be repeated."""
+        """Apply a sitemap's entry to its row. A sitemap is read in every run, so this is safe to repeat."""
         if row.status is Status.SKIPPED and row.reason == SkipReason.TRAP:  # what a site lists is no trap
             row.referrer, row.via = sitemap.url, Via.SITEMAP
             self._judge_again(row)
@@ -335,7 +342,7 @@ class LinkUpdate:
 
     def _judge_again(self, row: UrlRow) -> None:
         status = row.status
-        apply_verdict(row, self._policies.rules.judge(row))
+        apply_verdict(row, self._config.rules.judge(row))
         if row.digest is not None and row.status is not status:
             self.refiltered.append(row)
 
@@ -346,11 +353,11 @@ class LinkUpdate:
             apply_lastmod(row, link.lastmod, self._unit.crawl.store.now())
         if link.via is Via.REDIRECT:
             row.hops, row.metadata, row.inlinks = source.hops + 1, source.metadata, source.inlinks or row.inlinks
-        apply_verdict(row, self._policies.rules.judge(row))
+        apply_verdict(row, self._config.rules.judge(row))
         if row.status is Status.SKIPPED:
             if row.reason == SkipReason.TOO_LONG:
                 row.url = row.url[: limits.URL_LENGTH + 1]  # enough to be judged the same way again
-            if not (self._policies.rules.seed_scope.has_site(row.url) or self._has_room_off_site()):
+            if not (self._config.rules.seed_scope.has_site(row.url) or self._has_room_off_site()):
                 return
         self._add(row, source, wave)
 

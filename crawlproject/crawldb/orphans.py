@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from crawlproject.batching import batches
-from crawlproject.crawldb.commit import Writer
-from crawlproject.crawldb.policies import Policies
-from crawlproject.crawldb.unit_of_work import UnitOfWork
+from crawlproject.crawldb.commit import UnitOfWork, Writer
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.model import Link, Role, Status, UrlRow, Via
 from crawlproject.policy.lifecycle import apply_verdict
 from crawlproject.policy.urls import key_of
@@ -24,10 +23,10 @@ _SEARCH_COST = 20  # under `watch`, search again only after this many times as l
 class OrphanSweeper:
     """A page that answers 304 names nothing anew, so only its stored links can tell that a file is still in use."""
 
-    def __init__(self, writer: Writer, policies: Policies) -> None:
+    def __init__(self, writer: Writer, config: CrawlConfig) -> None:
         self._writer = writer
         self._crawl = writer.crawl
-        self._policies = policies
+        self._config = config
         self._dropped: set[str] = set()  # keys
         self._hosts: set[str] = set()  # of the pages that dropped them
         self._next_search = 0.0
@@ -54,7 +53,7 @@ class OrphanSweeper:
                 break
         units = [unit for keys in batches(unnamed) for unit in self._writer.commit(partial(self._skip, keys))]
         self._dropped, self._hosts = set(), set()
-        self._next_search = began + _SEARCH_COST * (time.monotonic() - began) * self._policies.options.watch
+        self._next_search = began + _SEARCH_COST * (time.monotonic() - began) * self._config.options.watch
         return [row for unit in units for row in unit.written]
 
     def _with_what_they_load(self, keys: set[str]) -> dict[str, set[str]]:
@@ -79,7 +78,7 @@ class OrphanSweeper:
         unit.load(keys)
         for row in unit.rows.values():
             row.orphaned = True
-            apply_verdict(row, self._policies.rules.judge(row))
+            apply_verdict(row, self._config.rules.judge(row))
 
 
 def _is_revisited_file(row: UrlRow) -> bool:

@@ -1,21 +1,24 @@
-"""Applies new rules to the stored rows, with no request."""
+"""Applies new rules and options to the stored rows, with no request."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import json
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 
 from crawlproject.batching import batches
-from crawlproject.crawldb.commit import Writer
+from crawlproject.config.table import Options
+from crawlproject.crawldb.commit import LAST, UnitOfWork, Writer
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.dedup import deduplicate, deduplicate_rest
 from crawlproject.crawldb.linkdb import LinkMemory, LinkUpdate
-from crawlproject.crawldb.policies import Policies
-from crawlproject.crawldb.unit_of_work import LAST, UnitOfWork
-from crawlproject.model import SKIPPED_STATES, HostRecord, Rejection, SkipReason, Status, UrlRow
+from crawlproject.model import SKIPPED_STATES, SUCCESSFUL, HostRecord, Rejection, SkipReason, Status, UrlRow
 from crawlproject.policy.lifecycle import apply_verdict
 from crawlproject.policy.scope import Rules
-from crawlproject.policy.traps.detector import family_left
-from crawlproject.store.crawls import Crawl
+from crawlproject.policy.traps.detector import blocked_family
+from crawlproject.store.crawls import Crawl, Entry
+from crawlproject.store.views import fetch_afresh
+from crawlproject.terminal import say
 
 
 def new_verdicts(crawl: Crawl, rules: Rules, rows: Iterable[UrlRow]) -> Iterator[tuple[UrlRow, Rejection | None]]:
@@ -34,22 +37,22 @@ def new_verdicts(crawl: Crawl, rules: Rules, rows: Iterable[UrlRow]) -> Iterator
             yield row, verdict
 
 
-def refilter(writer: Writer, policies: Policies, only_skipped: bool) -> None:
-    """`only_skipped` is enough when seeds were added, since those only widen the scope."""
+def refilter(writer: Writer, config: CrawlConfig, only_skipped: bool) -> None:
+    """Judge the stored rows again. `only_skipped` is enough after new seeds, which only widen the scope."""
     crawl = writer.crawl
-    policies.load_seeds(crawl)
-    version, only_skipped = policies.roots_version, only_skipped and not crawl.entry().refiltering
+    config.load_seeds(crawl)
+    version, only_skipped = config.roots_version, only_skipped and not crawl.entry().refiltering
     if not only_skipped:
         crawl.note(refiltering=True)
     rows = crawl.rows_in(list(SKIPPED_STATES.values())) if only_skipped else crawl.urls.scan()
     readmitted: set[str] = set()  # hosts
-    for batch in batches(new_verdicts(crawl, policies.rules, rows)):
+    for batch in batches(new_verdicts(crawl, config.rules, rows)):
         readmitted |= {row.host for row, verdict in batch if verdict is None and row.reason == SkipReason.TRAP}
         deduplicate_rest(writer, writer.commit(partial(_apply, batch)))
     for host in readmitted:
         _forget_empty_traps(crawl, host)
     if crawl.entry().capped:
-        _find_off_site_links(writer, policies)
+        _find_off_site_links(writer, config)
     crawl.note(judged_roots=version, refiltering=False)
 
 
@@ -62,20 +65,66 @@ def _apply(verdicts: list[tuple[UrlRow, Rejection | None]], unit: UnitOfWork) ->
 
 
 def _forget_empty_traps(crawl: Crawl, host: str) -> None:
-    """A family that the user has overruled is no longer to be reported as left."""
+    """Stop reporting the trap families that no skipped row is in any more."""
     record = crawl.hosts.get(host)
     families = set(record.traps if record else ())
-    holding = {family_left(row, families) for row in crawl.urls.in_states([host], [SKIPPED_STATES[SkipReason.TRAP]])}
+    holding = {blocked_family(row, families) for row in crawl.urls.in_states([host], [SKIPPED_STATES[SkipReason.TRAP]])}
     crawl.hosts.drop_traps(host, families - holding)
 
 
-def _find_off_site_links(writer: Writer, policies: Policies) -> None:
-    """Links past the cap on off-site rows exist only among the stored outlinks."""
+def _find_off_site_links(writer: Writer, config: CrawlConfig) -> None:
+    """Offer the stored outlinks again, since links past the cap on off-site rows exist only there."""
     memory = LinkMemory()
 
     def offer(rows: list[UrlRow], unit: UnitOfWork) -> None:
-        update = LinkUpdate(unit, policies, memory)
+        update = LinkUpdate(unit, config, memory)
         update.spread([unit.adopt(row) for row in writer.crawl.urls.get_many(row.key for row in rows)])
 
     for batch in batches(writer.crawl.urls.scan(stored=True), 200):
         memory.learn(writer.commit(partial(offer, batch))[-1].rows.values())
+
+
+def readmit(writer: Writer, config: CrawlConfig, rows: Iterable[UrlRow], cutoff: float) -> list[UnitOfWork]:
+    """Judge skipped rows by the rules alone, once what was learned against them has been taken back."""
+
+    def judge(keys: list[str], unit: UnitOfWork) -> None:
+        unit.load(keys)
+        for row in unit.rows.values():
+            apply_verdict(row, config.rules.judge(row))
+
+    return [unit for keys in batches(row.key for row in rows) for unit in writer.commit(partial(judge, keys), cutoff)]
+
+
+def refetch_where_changed(crawl: Crawl, last: Options, options: Options, now: float) -> None:
+    """Make a host's pages due if an option has changed what its responses mean.
+
+    Call it before the rows are judged again, since it forgets the views that were learned on those hosts.
+    """
+    if not any(_differs(last, options, name) for name in ("", *last.hosts, *options.hosts)):
+        return
+    for host in crawl.hosts.scan():
+        if host.spent and _differs(last, options, host.name):
+            fetch_afresh(crawl, host.name, now)
+
+
+def _differs(last: Options, options: Options, host: str) -> bool:
+    before, after = last.on(host), options.on(host)
+    signs_in = options.for_host(host).login is not None and not last.for_host(host).signed_in
+    return (
+        (before.robots_tags, before.ignore_params) != (after.robots_tags, after.ignore_params)
+        or (after.cookies is not None and before.cookies is None)
+        or signs_in
+    )
+
+
+def refetch_for_new_editors(crawl: Crawl, entry: Entry, editors: Mapping[str, str], now: float) -> None:
+    """A pipeline sees no page that answers 304. A new one has every page fetched now, and a changed one in its turn."""
+    earlier = json.loads(entry.page_editors or "{}")
+    if earlier == editors:
+        return
+    crawl.urls.forget_validators()
+    if editors.keys() - earlier.keys() and entry.run:
+        say("Every page is due, so that the new pipeline sees it.")
+        crawl.urls.make_due(now, [status.value for status in SUCCESSFUL])
+        crawl.hosts.wake_all()
+    crawl.note(page_editors=json.dumps(editors))

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import partial
 
 from crawlproject.batching import batches
-from crawlproject.crawldb.commit import Writer
+from crawlproject.crawldb.commit import LAST, UnitOfWork, Writer
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.dedup import deduplicate
 from crawlproject.crawldb.linkdb import LinkMemory, LinkUpdate
-from crawlproject.crawldb.policies import Policies
-from crawlproject.crawldb.unit_of_work import LAST, UnitOfWork
 from crawlproject.limits import MIB
 from crawlproject.model import Link, Page, Status, UrlRow
 from crawlproject.policy.lifecycle import apply_content, note_touched
+from crawlproject.policy.score import new_link_scores
 from crawlproject.store.pages import PageWrite, StoredPage
 
 #: Takes a row, its stored response and its stored links. Gives None to leave them as they are.
@@ -48,8 +48,8 @@ class _Result:
         )
 
 
-def reparse(writer: Writer, policies: Policies, reread: Reread) -> Reparsed:
-    """No run may be going on, or a newer response could be overwritten. Safe to interrupt and to repeat."""
+def reparse(writer: Writer, config: CrawlConfig, reread: Reread) -> Reparsed:
+    """Read every stored response again. Safe to interrupt and to repeat, but not during a run."""
     crawl, tally, memory = writer.crawl, Reparsed(), LinkMemory()
     began = crawl.store.now()
     crawl.note(unfed_since=min(crawl.entry().unfed_since or began, began))  # the next run's `-o` gets the changes
@@ -61,7 +61,7 @@ def reparse(writer: Writer, policies: Policies, reread: Reread) -> Reparsed:
                 if one.is_edited or one.links != one.page.links
             ]
         )
-        units = writer.commit(partial(_update, results, policies, memory))
+        units = writer.commit(partial(_update, results, config, memory))
         memory.learn(units[-1].rows.values())
         memory.write_credits(crawl.urls)
         upgraded = {one.row.key for one in results if one.page.known_as and one.page.fields == one.stored.fields}
@@ -86,7 +86,8 @@ def _results(writer: Writer, reread: Reread) -> Iterator[list[_Result]]:
         links = dict(pages.links_of(rows))
         results, size = [], 0
         for key, stored in pages.get_many(rows):
-            if (page := reread(rows[key], stored, links[key])) is not None:
+            page = reread(rows[key], stored, links[key])
+            if page is not None:
                 if stored.predates_main_text and rows[key].readable and page.readable:
                     page.known_as = rows[key].digest
                 results.append(_Result(rows[key], stored, links[key], page))
@@ -97,9 +98,9 @@ def _results(writer: Writer, reread: Reread) -> Iterator[list[_Result]]:
         yield results
 
 
-def _update(results: list[_Result], policies: Policies, memory: LinkMemory, unit: UnitOfWork) -> None:
+def _update(results: list[_Result], config: CrawlConfig, memory: LinkMemory, unit: UnitOfWork) -> None:
     unit.load(result.row.key for result in results)
-    update = LinkUpdate(unit, policies, memory)
+    update = LinkUpdate(unit, config, memory)
     for result in results:
         row, links = unit.rows[result.row.key], result.page.links
         unit.stages[row.key] = LAST
@@ -111,9 +112,7 @@ def _update(results: list[_Result], policies: Policies, memory: LinkMemory, unit
         update.revise_inlinks(row, result.links, links, bool(result.page.redacted_by))
         if links:
             # All are offered, in case an earlier attempt stored them and then died. Only the new ones pass on score.
-            known, urls = {link.url for link in result.links}, [link.url for link in links]
-            shares = zip(urls, policies.plugins.scoring.share(row.score, row.url, urls), strict=True)
-            update.offer(row, links, [None if url in known else share for url, share in shares])
+            update.offer(row, links, new_link_scores(config.plugins.scoring, row, links, result.links))
     update.settle()
     pages = {result.row.key: result.page for result in results}
     deduplicate(unit, [*(unit.rows[key] for key in pages), *update.refiltered], pages)

@@ -8,7 +8,7 @@ from typing import Any
 
 from crawlproject.config.table import Options
 from crawlproject.crawldb.commit import Writer
-from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.refilter import refilter
 from crawlproject.store.steering import Steering, read_steering, update_steering
 
@@ -25,15 +25,15 @@ def steered(options: Options, steering: Steering) -> Options:
     return replace(options, **values, hosts={**options.hosts, **hosts})
 
 
-def refilter_for_steering(writer: Writer, policies: Policies) -> None:
-    """Under the crawl's lock, so that of `set` and the workers only one does it, and by the newest rules."""
+def refilter_for_steering(writer: Writer, config: CrawlConfig) -> None:
+    """Judge the stored rows by what `set` has asked for. The lock lets only one of `set` and the workers do it."""
     with writer.locked():
         steering = read_steering(writer.crawl)
         if not steering.needs_refilter:
             return
-        policies.set_options(steered(policies.options, steering))
-        refilter(writer, policies, only_skipped=False)
-        writer.crawl.note(rules=policies.fingerprint())
+        config.set_options(steered(config.options, steering))
+        refilter(writer, config, only_skipped=False)
+        writer.crawl.note(rules=config.fingerprint())
         update_steering(writer.crawl, lambda now: replace(now, needs_refilter=_rules(now) != _rules(steering)))
 
 

@@ -1,4 +1,4 @@
-"""Stands before the commit, and holds back the answers that would cost a document until they are believed.
+"""Stands before the commit, and holds back the answers that would cost a document until they are accepted.
 
 A held answer's row is `retry`, keeps its document and is due in the next run. So a kill at any point loses nothing.
 """
@@ -13,21 +13,20 @@ from functools import partial
 import msgspec
 from cachetools import LRUCache
 
-from crawlproject.crawldb.commit import Writer
+from crawlproject.crawldb.commit import UnitOfWork, Writer
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.dedup import deduplicate
-from crawlproject.crawldb.policies import Policies
-from crawlproject.crawldb.unit_of_work import UnitOfWork
 from crawlproject.crawldb.updatedb import Committed, Updater
 from crawlproject.model import Failure, Outcome, Status, Suspicion, UrlRow
-from crawlproject.policy import suspicion
+from crawlproject.policy.accounts import password_fields
 from crawlproject.policy.duplicates import digest_of
 from crawlproject.policy.lifecycle import HELD, apply_hold, apply_retraction
-from crawlproject.policy.notices import has_password_field
-from crawlproject.policy.suspicion import Evidence, Group, Situation
-from crawlproject.policy.symptoms import Symptom, has_other_content, symptom_of, text_symptom
+from crawlproject.policy.suspects import verdict as suspicion
+from crawlproject.policy.suspects.symptoms import Symptom, has_other_content, symptom_of, text_symptom
+from crawlproject.policy.suspects.verdict import Group, HostEvidence, ReviewContext
 from crawlproject.store.crawls import Crawl
-from crawlproject.store.held import HeldAnswers
-from crawlproject.store.hosts import Selection, Standing
+from crawlproject.store.held import HeldOutcomes
+from crawlproject.store.hosts import HostTrust, Selection
 
 _LONGEST_HOLD = 300.0  # under `watch`, where a host's pages may never run out
 _REPEATS = 3  # new pages in a row with one text, from which on it might be a notice
@@ -46,10 +45,10 @@ class _Case:
     """A host that is being reviewed."""
 
     name: str
-    standing: Standing
-    evidence: Evidence
+    trust: HostTrust
+    evidence: HostEvidence
     unwritten: list[tuple[str, Outcome]] = field(default_factory=list)  # held answers, each with its group's id
-    copies: list[str] = field(default_factory=list)  # keys of new pages that were believed though their text repeats
+    copies: list[str] = field(default_factory=list)  # keys of new pages that were accepted though their text repeats
 
 
 def accept_changes(crawl: Crawl, host: str) -> bool:
@@ -63,33 +62,34 @@ def accept_changes(crawl: Crawl, host: str) -> bool:
     return True
 
 
-def rest_seconds(policies: Policies) -> float:
+def rest_seconds(config: CrawlConfig) -> float:
     """Under `watch`, how long a suspect host is left alone."""
-    return min(policies.options.interval, _LONGEST_HOLD)
+    return min(config.options.interval, _LONGEST_HOLD)
 
 
-class AnswerScreen:
+class OutageGuard:
     """Pass each batch through `admit`, commit what that gives, and then call `review`. Both are safe to repeat."""
 
-    def __init__(self, writer: Writer, policies: Policies, updater: Updater, run: str) -> None:
+    def __init__(self, writer: Writer, config: CrawlConfig, updater: Updater, run: str) -> None:
         self._writer = writer
         self._crawl = writer.crawl
-        self._policies = policies
+        self._config = config
         self._updater = updater
         self._run = run
-        self._held = HeldAnswers(writer.crawl.collection("held"))
+        self._held = HeldOutcomes(writer.crawl.collection("held"))
         self._cases: dict[str, _Case] = {}  # until they are reviewed
         self._open: set[str] = set()  # hosts for which this process has stored evidence
         self._batch: list[tuple[str, float]] = []  # the last one's keys and times, so that a repeat counts once
         self._held_keys: set[str] = set()  # of that batch
         self._repeats: LRUCache[str, tuple[str, list[str]]] = LRUCache(2000)  # by host: a text, and its pages in a row
-        self._last_texts: LRUCache[str, Symptom] = LRUCache(200)  # by host: the last new text that was believed
-        self._true_copies: LRUCache[str, bool] = LRUCache(2000)  # the digests of repeated texts that were believed
+        self._last_texts: LRUCache[str, Symptom] = LRUCache(200)  # by host: the last new text that was accepted
+        self._true_copies: LRUCache[str, bool] = LRUCache(2000)  # the digests of repeated texts that were accepted
 
     def admit(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
         """Those that can be committed at once."""
         self._load({outcome.row.host for outcome in outcomes})
-        if (batch := [(outcome.row.key, outcome.at) for outcome in outcomes]) != self._batch:
+        batch = [(outcome.row.key, outcome.at) for outcome in outcomes]
+        if batch != self._batch:
             stored = self._stored_texts(outcomes)
             # Documents go first, since they show what a notice on a new URL looks like.
             ordered = sorted(outcomes, key=lambda outcome: outcome.row.digest is None)
@@ -113,18 +113,16 @@ class AnswerScreen:
                 self._suspect(case, Failure.REPORTED, reports[name], segment, review)
             elif case.evidence.suspect_until > self._now():
                 self._drop(case, segment)
-                if case.standing.suspect:  # the frontier has not heard, if the store failed just after the verdict
-                    review.suspects[name] = case.standing.suspect.reason
-            elif case.standing.owner in (None, self._writer.id):
+                if case.trust.suspect:  # the frontier has not heard, if the store failed just after the verdict
+                    review.suspects[name] = case.trust.suspect.reason
+            elif case.trust.owner in (None, self._writer.id):
                 self._decide(case, selection, segment, review, name in leaving, last)
             if case.copies:  # they may yet be a notice that spares some pages, so they get a second look
                 self._crawl.urls.fetch_anew(case.copies, self._now() + self._rest())
-        changed = {
-            name: packed for name, case in self._cases.items() if (packed := _pack(case)) != case.standing.evidence
-        }
+        changed = {name: packed for name, case in self._cases.items() if (packed := _pack(case)) != case.trust.evidence}
         self._crawl.hosts.save_evidence(self._run, changed)
         self._open -= self._cases.keys()
-        self._open |= {name for name, case in self._cases.items() if case.evidence.groups or case.standing.suspect}
+        self._open |= {name for name, case in self._cases.items() if case.evidence.groups or case.trust.suspect}
         self._cases = {}
         return review
 
@@ -132,27 +130,28 @@ class AnswerScreen:
         return max(self._crawl.store.now(), self._writer.run_started + 0.001)
 
     def _rest(self) -> float:
-        return rest_seconds(self._policies) if self._policies.options.watch else 0.0
+        return rest_seconds(self._config) if self._config.options.watch else 0.0
 
     def _load(self, names: set[str]) -> None:
-        if not (wanted := names - self._cases.keys()):
+        wanted = names - self._cases.keys()
+        if not wanted:
             return
-        standings, now = self._crawl.hosts.standings(wanted), self._now()
+        trust_of, now = self._crawl.hosts.trust_of(wanted), self._now()
         for name in wanted:
-            standing = standings.get(name) or Standing()
-            evidence = Evidence(self._run, now)
-            if standing.evidence and standing.evidence_run != self._run:
+            trust = trust_of.get(name) or HostTrust()
+            evidence = HostEvidence(self._run, now)
+            if trust.evidence and trust.evidence_run != self._run:
                 self._held.discard(name)
-            elif standing.evidence:
-                stored = msgspec.msgpack.decode(standing.evidence, type=Evidence)
+            elif trust.evidence:
+                stored = msgspec.msgpack.decode(trust.evidence, type=HostEvidence)
                 evidence = evidence if 0 < stored.suspect_until <= now else stored
-            self._cases[name] = _Case(name, standing, evidence)
+            self._cases[name] = _Case(name, trust, evidence)
 
     def _stored_texts(self, outcomes: Sequence[Outcome]) -> dict[str, tuple[str, bool]]:
         """Of the pages that have changed: the text, and whether the page had a password field."""
         keys = [outcome.row.key for outcome in outcomes if has_other_content(outcome)]
         return {
-            key: (page.text, has_password_field((page.dom or "").encode() or page.capture.body))
+            key: (page.text, bool(password_fields((page.dom or "").encode() or page.capture.body)))
             for key, page in (self._crawl.pages.get_many(keys) if keys else ())
         }
 
@@ -166,25 +165,25 @@ class AnswerScreen:
         stored_already: list[str] = []
         if symptom is None and row.digest is None and row.request is None:
             symptom, stored_already = self._as_repeated_text(case, outcome)
-        is_accepted = symptom is not None and self._is_accepted(case, row, symptom)
-        if symptom is not None and not is_accepted and _counts(case, outcome, symptom):
+        is_vouched_for = symptom is not None and self._is_vouched_for(case, row, symptom)
+        if symptom is not None and not is_vouched_for and _counts(case, outcome, symptom):
             group = case.evidence.add(row, symptom)
             group.stored += stored_already
             case.evidence.awaited.discard(row.key)
             if symptom.failure is not Failure.ERROR:
                 case.unwritten.append((group.id, outcome))
                 return True
-        elif is_accepted or outcome.status in _GOOD:
+        elif is_vouched_for or outcome.status in _GOOD:
             case.evidence.add_good(row)
         case.evidence.awaited.discard(row.key)
         return False
 
-    def _is_accepted(self, case: _Case, row: UrlRow, symptom: Symptom) -> bool:
+    def _is_vouched_for(self, case: _Case, row: UrlRow, symptom: Symptom) -> bool:
         """The user's word covers one answer for each URL, or under `watch` it would hold for ever."""
-        given = self._writer.run_started if self._policies.options.accept_changes else case.standing.accepted_at
+        given = self._writer.run_started if self._config.options.accept_changes else case.trust.accepted_at
         if given and (row.fetched_at or 0.0) < given:
             return symptom.failure is not Failure.ERROR
-        suspect = case.standing.suspect
+        suspect = case.trust.suspect
         has_lasted = suspect is not None and self._now() - suspect.since >= suspicion.MISSING_PATIENCE
         return has_lasted and suspect is not None and symptom.failure is suspect.failure is Failure.MISSING
 
@@ -203,7 +202,8 @@ class AnswerScreen:
         elif len(keys) + 1 >= _REPEATS:
             return text_symptom(page), keys if len(keys) < _REPEATS else []
         if any(group.failure is Failure.TEXT for group in case.evidence.groups):
-            group = case.evidence.find(symptom := text_symptom(page))
+            symptom = text_symptom(page)
+            group = case.evidence.find(symptom)
             return symptom if group is not None and group.documents else None, []
         return None, []
 
@@ -212,33 +212,34 @@ class AnswerScreen:
     def _decide(
         self, case: _Case, selection: Selection, segment: str | None, review: Review, is_leaving: bool, last: bool
     ) -> None:
-        evidence, urls, watch = case.evidence, self._crawl.urls, self._policies.options.watch
-        has_stake = bool(evidence.groups or evidence.revisited or case.standing.suspect or case.standing.accepted_at)
+        evidence, urls, watch = case.evidence, self._crawl.urls, self._config.options.watch
+        has_stake = bool(evidence.groups or evidence.revisited or case.trust.suspect or case.trust.accepted_at)
         is_ending = last or (has_stake and is_leaving and not self._has_pages_due(case, selection))
         is_ending |= watch and self._now() - evidence.opened > _LONGEST_HOLD and not evidence.awaited
-        situation = Situation(
+        context = ReviewContext(
             lambda number: urls.count_documents(case.name, number + 1) > number,
-            is_ending, not last, case.standing.suspect is not None, watch,
+            is_ending, not last, case.trust.suspect is not None, watch,
         )  # fmt: skip
-        while (verdict := suspicion.weigh(evidence, situation)).needs_spot_check:
+        while (verdict := suspicion.weigh(evidence, context)).needs_spot_check:
             if self._spot_check(case, selection):
                 review.spot_checked.add(case.name)
                 self._write_held(case, segment, selection, review)
                 return
-        if (group := verdict.suspect) is not None:
+        group = verdict.suspect
+        if group is not None:
             self._retract(group.stored)
             self._suspect(case, group.failure, suspicion.describe(group, evidence), segment, review)
             return
-        self._believe(case, verdict.believed, segment, selection, review)
+        self._accept(case, verdict.accepted, segment, selection, review)
         if not is_ending:
             self._write_held(case, segment, selection, review)
             return
         if evidence.groups:
             self._drop(case, segment)
-        elif evidence.good and (case.standing.suspect or case.standing.accepted_at):
+        elif evidence.good and (case.trust.suspect or case.trust.accepted_at):
             self._crawl.hosts.clear_suspicion(case.name)
-            case.standing = replace(case.standing, suspect=None)
-        case.evidence = Evidence(self._run, self._now())
+            case.trust = replace(case.trust, suspect=None)
+        case.evidence = HostEvidence(self._run, self._now())
 
     def _has_pages_due(self, case: _Case, selection: Selection) -> bool:
         """Besides those whose answers have just been held."""
@@ -268,24 +269,25 @@ class AnswerScreen:
         evidence.awaited = set(keys)
         return bool(keys)
 
-    def _believe(
-        self, case: _Case, believed: list[Group], segment: str | None, selection: Selection, review: Review
+    def _accept(
+        self, case: _Case, accepted: list[Group], segment: str | None, selection: Selection, review: Review
     ) -> None:
-        if not (groups := {group.id: group for group in believed}):
+        groups = {group.id: group for group in accepted}
+        if not groups:
             return
 
         def commit(answers: list[tuple[str, Outcome]]) -> None:
-            self._commit([_as_believed(groups[id_], outcome) for id_, outcome in answers], segment, selection, review)
+            self._commit([_as_accepted(groups[id_], outcome) for id_, outcome in answers], segment, selection, review)
             case.copies += [outcome.row.key for id_, outcome in answers if groups[id_].is_many_new_copies]
 
         in_hand = [(group, outcome) for group, outcome in case.unwritten if group in groups]
-        if len(in_hand) < sum(group.size for group in believed if group.failure is not Failure.ERROR):
+        if len(in_hand) < sum(group.size for group in accepted if group.failure is not Failure.ERROR):
             for answers in self._held.take(case.name, self._run, groups):
                 rows = self._crawl.urls.get_many(outcome.row.key for _, outcome in answers)
                 still_held = {row.key for row in rows if row.reason == HELD}  # new rules may have skipped some
                 commit([(id_, outcome) for id_, outcome in answers if outcome.row.key in still_held])
         commit(in_hand)
-        for group in believed:
+        for group in accepted:
             case.copies += group.stored if group.is_many_new_copies else ()
             if group.failure is Failure.TEXT and group.documents:
                 self._last_texts[case.name] = group.symptom
@@ -296,13 +298,11 @@ class AnswerScreen:
 
     def _commit(self, outcomes: list[Outcome], segment: str | None, selection: Selection, review: Review) -> None:
         if outcomes:
-            committed = self._updater.commit(outcomes, [], segment, selection.cutoff)
-            review.woken |= committed.woken
-            review.traps |= committed.traps
+            review.merge(self._updater.commit(outcomes, [], segment, selection.cutoff))
 
     def _write_held(self, case: _Case, segment: str | None, selection: Selection, review: Review) -> None:
         unfit = self._held.write(self._run, case.unwritten)
-        self._mark_rows(case, 2 * _LONGEST_HOLD if self._policies.options.watch else 0.0)
+        self._mark_rows(case, 2 * _LONGEST_HOLD if self._config.options.watch else 0.0)
         self._commit(unfit, segment, selection, review)
         case.unwritten = []
 
@@ -324,12 +324,13 @@ class AnswerScreen:
             return
         self._mark_rows(case, 0.0)
         self._crawl.urls.make_kept_due(case.name, HELD, self._now())
-        if (count := len(case.unwritten) + self._held.discard(case.name)) and segment:
+        count = len(case.unwritten) + self._held.discard(case.name)
+        if count and segment:
             self._crawl.segments.add(segment, {Status.RETRY.value: count}, self._now())
         case.unwritten, case.evidence.groups = [], []
 
     def _suspect(self, case: _Case, failure: Failure, reason: str, segment: str | None, review: Review) -> None:
-        now, before = self._now(), case.standing.suspect
+        now, before = self._now(), case.trust.suspect
         since = before.since if before is not None and before.failure is failure else now
         rest = self._rest() or None
         self._drop(case, segment)
@@ -374,7 +375,7 @@ def _counts(case: _Case, outcome: Outcome, symptom: Symptom) -> bool:
     return True
 
 
-def _as_believed(group: Group, outcome: Outcome) -> Outcome:
+def _as_accepted(group: Group, outcome: Outcome) -> Outcome:
     if not group.keeps_out(outcome.row):
         return outcome
     return Outcome(
@@ -386,6 +387,6 @@ def _as_believed(group: Group, outcome: Outcome) -> Outcome:
 def _pack(case: _Case) -> bytes | None:
     evidence = case.evidence
     is_needed = (
-        evidence.groups or evidence.revisited or evidence.suspect_until or (evidence.good and case.standing.suspect)
+        evidence.groups or evidence.revisited or evidence.suspect_until or (evidence.good and case.trust.suspect)
     )
     return msgspec.msgpack.encode(evidence) if is_needed else None

@@ -9,19 +9,18 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from crawlproject import limits
-from crawlproject.crawldb.commit import Writer
+from crawlproject.crawldb.commit import LAST, UnitOfWork, Writer
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.dedup import deduplicate, deduplicate_rest, rival_originals
-from crawlproject.crawldb.forwarded_seeds import follow_forwarded_seeds
 from crawlproject.crawldb.linkdb import Credit, LinkMemory, LinkUpdate
 from crawlproject.crawldb.orphans import OrphanSweeper
-from crawlproject.crawldb.policies import Policies
-from crawlproject.crawldb.redirects import may_follow
+from crawlproject.crawldb.redirects import follow_forwarded_seeds, may_follow
 from crawlproject.crawldb.traps import TrapTracker
-from crawlproject.crawldb.unit_of_work import LAST, UnitOfWork
 from crawlproject.crawldb.upgrade import recognise_old_pages
 from crawlproject.crawldb.views import ViewTracker
-from crawlproject.model import Link, Outcome, Role, Status, UrlRow
+from crawlproject.model import Link, Outcome, Status, UrlRow
 from crawlproject.policy.lifecycle import apply_outcome
+from crawlproject.policy.score import new_link_scores
 from crawlproject.store.pages import PageWrite
 from crawlproject.store.sitemaps import SitemapEntries
 
@@ -29,7 +28,7 @@ _CENSUS_SECONDS = 1.0
 
 
 @dataclass(frozen=True, slots=True)
-class Listing:
+class LinkBatch:
     """The entries of a sitemap, which has no row of its own; or some of a `page`'s links, sent ahead of its outcome."""
 
     sitemap: str
@@ -45,6 +44,11 @@ class Committed:
     traps: dict[str, set[str]] = field(default_factory=dict)  # by host, where it has changed: all the families left
     views: dict[str, dict[str, str]] = field(default_factory=dict)  # likewise
 
+    def merge(self, later: Committed) -> None:
+        self.woken |= later.woken
+        self.traps |= later.traps
+        self.views |= later.views
+
 
 @dataclass(slots=True)
 class _Progress:
@@ -56,29 +60,29 @@ class _Progress:
 
 
 class Updater:
-    def __init__(self, writer: Writer, policies: Policies) -> None:
+    def __init__(self, writer: Writer, config: CrawlConfig) -> None:
         self._writer = writer
         self._crawl = writer.crawl
-        self._policies = policies
+        self._config = config
         self._memory = LinkMemory(complete=writer.entry.counts.keys() <= {Status.UNFETCHED.value})
-        self._traps = TrapTracker(writer, policies)
-        self._orphans = OrphanSweeper(writer, policies)
+        self._traps = TrapTracker(writer, config)
+        self._orphans = OrphanSweeper(writer, config)
         self._sitemaps = SitemapEntries(writer.crawl.collection("sitemaps"))
-        self._views = ViewTracker(writer, policies)
+        self._views = ViewTracker(writer, config)
         self._progress = _Progress()
         self._alone, self._counted = True, -_CENSUS_SECONDS
 
     def commit(
-        self, outcomes: Sequence[Outcome], listings: Sequence[Listing], segment: str | None, cutoff: float
+        self, outcomes: Sequence[Outcome], link_batches: Sequence[LinkBatch], segment: str | None, cutoff: float
     ) -> Committed:
-        """After a failure, call it again with the same arguments."""
-        units = self._writer.commit(partial(self._update, outcomes, listings, segment), cutoff)
+        """Store a batch of outcomes and links. After a failure, call it again with the same arguments."""
+        units = self._writer.commit(partial(self._update, outcomes, link_batches, segment), cutoff)
         rows = units[-1].rows
         self._memory.learn(rows.values(), units[-1].skipped.values())
-        for listing in listings:
-            if listing.part is not None:
-                urls = (self._policies.final_form(link.url) for link in listing.links)
-                self._sitemaps.write(listing.sitemap, listing.part, urls, self._crawl.store.now())
+        for link_batch in link_batches:
+            if link_batch.part is not None:
+                urls = (self._config.final_form(link.url) for link in link_batch.links)
+                self._sitemaps.write(link_batch.sitemap, link_batch.part, urls, self._crawl.store.now())
         # Only now, or a crash could leave a document with no text.
         gone = [outcome.row.key for outcome in outcomes if outcome.status is Status.GONE and outcome.row.fetched_at]
         self._crawl.pages.write([], deleted=[key for key in gone if key in rows and rows[key].status is Status.GONE])
@@ -102,7 +106,7 @@ class Updater:
         self._memory.learn(self._orphans.sweep())
 
     def _update(
-        self, outcomes: Sequence[Outcome], listings: Sequence[Listing], segment: str | None, unit: UnitOfWork
+        self, outcomes: Sequence[Outcome], link_batches: Sequence[LinkBatch], segment: str | None, unit: UnitOfWork
     ) -> None:
         unit.load(outcome.row.key for outcome in outcomes)
         turns = [(row, outcome) for outcome in outcomes if (row := unit.rows.get(outcome.row.key))]
@@ -111,23 +115,25 @@ class Updater:
         for row, _ in current:
             unit.stages[row.key] = LAST
             self._add_credit(row)
-        follow_forwarded_seeds(unit, self._policies, current)
+        follow_forwarded_seeds(unit, self._config, current)
         earlier, self._progress.attempt = self._progress.attempt, unit
         self._memory.complete &= earlier is None
-        links = LinkUpdate(unit, self._policies, self._memory, uncredited=earlier.unwritten_keys() if earlier else None)
+        links = LinkUpdate(unit, self._config, self._memory, uncredited=earlier.unwritten_keys() if earlier else None)
         rates = self._crawl.hosts.change_rates({row.host for row, _ in current if row.digest})
         for row, outcome in current:
-            apply_outcome(row, outcome, self._policies.timing, rates.get(row.host, ()))
+            apply_outcome(row, outcome, self._config.timing, rates.get(row.host, ()))
             row.segment = segment if outcome.requested else row.segment
+            known = self._progress.known[row.key]
             is_ours = row.redirect_to and not row.pass_number  # in a pass, Scrapy's middleware limits redirects
             if outcome.links and (not is_ours or may_follow(row, unit, self._writer.run_started)):
                 ahead = outcome.links_ahead if row.depth == outcome.row.depth else 0
-                links.offer(row, outcome.links[ahead:], self._scores(row, outcome.links)[ahead:])
-            if known := self._progress.known[row.key]:
+                scores = new_link_scores(self._config.plugins.scoring, row, outcome.links, known)
+                links.offer(row, outcome.links[ahead:], scores[ahead:])
+            if known:
                 is_redacted = bool(outcome.page and outcome.page.redacted_by)
                 links.revise_inlinks(row, known, outcome.links, is_redacted)
-        for listing in listings:
-            links.offer(listing.page or UrlRow("", listing.sitemap), listing.links, listing.scores)
+        for link_batch in link_batches:
+            links.offer(link_batch.page or UrlRow("", link_batch.sitemap), link_batch.links, link_batch.scores)
         links.settle(is_light=True)
         pages = {row.key: outcome.page for row, outcome in current if outcome.page and outcome.capture}
         deduplicate(unit, [*(row for row, _ in turns), *links.refiltered], pages)
@@ -135,14 +141,14 @@ class Updater:
         self._views.watch(current, links.found)
 
     def _is_current(self, row: UrlRow, outcome: Outcome, unit: UnitOfWork) -> bool:
-        """Not if the row has had a turn since this one began: an earlier attempt's, or its next owner's."""
+        """Is the outcome still to be applied? Not if the row has had a turn since, in an attempt or a new owner."""
         if self._traps.is_readmitted(row, outcome) or self._views.is_readmitted(row, outcome):
             unit.hosts[row.host].due = 0.0
             return False
         return (row.fetched_at, row.failures) == (outcome.row.fetched_at, outcome.row.failures)
 
     def _add_credit(self, row: UrlRow) -> None:
-        """The row is being written anyway."""
+        """Add the score and inlinks that have accumulated for a row, since it is being written anyway."""
         credits = self._progress.credits
         if row.key not in credits:
             credits[row.key] = self._memory.credits.pop(row.url, None) if row.request is None else None
@@ -151,10 +157,10 @@ class Updater:
             row.inlinks = [*(row.inlinks or ()), *credit.inlinks][: limits.INLINKS_PER_URL] or None
 
     def _store_responses(self, turns: list[tuple[UrlRow, Outcome]]) -> None:
-        if self._policies.rewrites_urls:  # so that the stored links name rows
+        if self._config.rewrites_urls:  # so that the stored links name rows
             for _, outcome in turns:
-                outcome.links = [link._replace(url=self._policies.final_form(link.url)) for link in outcome.links]
-        recognise_old_pages(self._crawl.pages, self._policies.parser, turns)
+                outcome.links = [link._replace(url=self._config.final_form(link.url)) for link in outcome.links]
+        recognise_old_pages(self._crawl.pages, self._config.parser, turns)
         captured = [(row, outcome, outcome.capture) for row, outcome in turns if outcome.capture]
         replaced = {row.key for row, _, _ in captured if row.fetched_at is not None}
         replaced |= {row.key for row, outcome in turns if outcome.status is Status.GONE and row.digest}
@@ -168,22 +174,8 @@ class Updater:
         ])  # fmt: skip
         self._progress.known |= {row.key: stored.get(row.key, []) for row, _ in turns}
 
-    def _scores(self, row: UrlRow, links: list[Link]) -> Sequence[float | None]:
-        """Images and styles get no share. A link passes score on once, or scores would grow with every recrawl."""
-        asset = Role.ASSET
-        urls = [link.url for link in links if link.role is not asset]
-        shares = [row.score] * len(urls)
-        if urls and not row.redirect_to:
-            shares = self._policies.plugins.scoring.share(row.score, row.url, urls)
-        if len(urls) < len(links):
-            remaining = iter(shares)
-            shares = [0.0 if link.role is asset else next(remaining) for link in links]
-        if known := {link.url for link in self._progress.known[row.key]}:
-            return [None if link.url in known else share for link, share in zip(links, shares, strict=True)]
-        return shares
-
     def _settle_rivals(self, digests: set[str]) -> None:
-        """Each worker looks after it has written, so of two that stored one content, at least one sees both."""
+        """Elect one original where two workers stored the same content. At least one of them sees both."""
         if digests and time.monotonic() - self._counted >= _CENSUS_SECONDS:
             self._alone, self._counted = len(self._crawl.workers.census()[0]) < 2, time.monotonic()
         if digests and not self._alone and (keys := rival_originals(self._crawl, digests)):

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
-from crawlproject.crawldb.unit_of_work import UnitOfWork
+from crawlproject.crawldb.commit import UnitOfWork
+from crawlproject.extract.jobs import parse_in_pool
 from crawlproject.extract.parser import Parser
 from crawlproject.model import Capture, Outcome, Page, UrlRow
 from crawlproject.policy.duplicates import digest_of
@@ -34,7 +35,7 @@ def _is_unchanged(parser: Parser, row: UrlRow, stored: StoredPage, page: Page, c
     if (stored.capture.body, stored.dom) == (capture.body, page.dom):
         return True
     try:
-        before = parser.parse(row, stored.capture, stored.dom)
+        before = parse_in_pool(parser, row, stored.capture, stored.dom)
     except Exception:
         return False
     return digest_of(before, stored.capture.body) == digest_of(page, capture.body)

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 
 from cachetools import LRUCache
 
 from crawlproject import limits
-from crawlproject.batching import batches
-from crawlproject.crawldb.commit import Writer
-from crawlproject.crawldb.policies import Policies
-from crawlproject.crawldb.unit_of_work import UnitOfWork
+from crawlproject.crawldb.commit import UnitOfWork, Writer
+from crawlproject.crawldb.crawl_config import CrawlConfig
+from crawlproject.crawldb.refilter import readmit
 from crawlproject.model import SKIPPED_STATES, Outcome, Role, SkipReason, Status, UrlRow, Via
-from crawlproject.policy import shapes
-from crawlproject.policy.lifecycle import apply_verdict
-from crawlproject.policy.shapes import Evidence, is_from_data, shape_of
+from crawlproject.policy.url_patterns import is_from_data, pattern_of, shape_of
 from crawlproject.policy.urls import key_of
+from crawlproject.policy.views import shapes
+from crawlproject.policy.views.shapes import ViewEvidence
 from crawlproject.store.views import add_view, documents_matching, drop_views
 
 _SHAPES_KEPT = 20_000
@@ -39,10 +37,10 @@ class _Samples:
 class ViewTracker:
     """One sample that is a page, or leads to a new one, clears its whole shape."""
 
-    def __init__(self, writer: Writer, policies: Policies) -> None:
+    def __init__(self, writer: Writer, config: CrawlConfig) -> None:
         self._writer = writer
         self._crawl = writer.crawl
-        self._policies = policies
+        self._config = config
         self._samples: LRUCache[_Shape, _Samples] = LRUCache(_SHAPES_KEPT)
         self._views: LRUCache[str, dict[str, str]] = LRUCache(_HOSTS_KEPT)  # as the store had them
         self._credited: LRUCache[str, bool] = LRUCache(_SHAPES_KEPT)  # URLs of data that has led to a page
@@ -54,11 +52,12 @@ class ViewTracker:
     def watch(self, turns: Iterable[tuple[UrlRow, Outcome]], found: Mapping[str, list[UrlRow]]) -> None:
         """Safe to repeat."""
         for row, outcome in turns:
-            if not outcome.requested or not self._policies.rules.leaves_out_views(row):
+            if not outcome.requested or not self._config.rules.leaves_out_views(row):
                 continue
             if row.readable and not outcome.row.document:  # `document` is settled only when the row is written
                 self._new_documents.append(row)
-            if (shape := shape_of(row)) is None or not shapes.is_sample(row, shape):
+            shape = shape_of(row)
+            if shape is None or not shapes.is_sample(row, shape):
                 continue
             new = () if is_from_data(row) else found.get(row.key, ())  # what data names may be only more data
             if outcome.links_ahead or any(_is_discovery(child, shape) for child in new):
@@ -80,11 +79,11 @@ class ViewTracker:
 
     def is_readmitted(self, row: UrlRow, outcome: Outcome) -> bool:
         """Was the URL turned away as a view, and has its shape been cleared, or a sitemap listed it, since?"""
-        if outcome.status is not Status.SKIPPED or outcome.reason != SkipReason.VIEW or self._policies.rules.judge(row):
+        if outcome.status is not Status.SKIPPED or outcome.reason != SkipReason.VIEW or self._config.rules.judge(row):
             return False
-        if self._policies.rules.judge_shape(row, self._views_of(row.host)) is None:
+        if self._config.rules.judge_shape(row, self._views_of(row.host)) is None:
             self._views.pop(row.host)  # another worker may have learned the shape
-        return self._policies.rules.judge_shape(row, self._views_of(row.host)) is None
+        return self._config.rules.judge_shape(row, self._views_of(row.host)) is None
 
     def conclude(self, units: list[UnitOfWork], cutoff: float) -> dict[str, dict[str, str]]:
         """After the commit. Gives all the views, with their evidence, for each host where they have changed."""
@@ -114,7 +113,8 @@ class ViewTracker:
                 self._clear((source.host, shape))
             if source.referrer is None or source.referrer in self._credited or source.depth == 0:
                 break
-            source = self._crawl.urls.get(key_of(referrer := source.referrer))
+            referrer = source.referrer
+            source = self._crawl.urls.get(key_of(referrer))
             self._credited[referrer] = True
 
     def _verdict(self, host: str, shape: str, samples: _Samples) -> str | None:
@@ -122,13 +122,13 @@ class ViewTracker:
         if None in kinds or not kinds or len(self._views_of(host)) >= limits.VIEWS_PER_HOST:
             return None
         # An earlier run, or a sitemap, may have found a page of this shape.
-        others = documents_matching(self._crawl, host, shapes.pattern_of(shape), _DOCUMENTS_CHECKED)
+        others = documents_matching(self._crawl, host, pattern_of(shape), _DOCUMENTS_CHECKED)
         if any(row.key not in samples.sources and self._evidence(row, shape) is None for row in others):
             return None
         what = " or ".join(str(kind) for kind, _ in kinds.most_common())
         return f"{kinds.total()} URLs of the shape {shape} were {what}, and led to no new page"
 
-    def _evidence(self, row: UrlRow, shape: str) -> Evidence | None:
+    def _evidence(self, row: UrlRow, shape: str) -> ViewEvidence | None:
         return shapes.evidence_of(row, shape, self._repeats_referrer)
 
     def _repeats_referrer(self, row: UrlRow) -> bool:
@@ -149,15 +149,9 @@ class ViewTracker:
                 by_host[host].add(shape)
         for host, cleared in by_host.items():
             skipped = self._crawl.urls.in_states([host], [_AS_VIEW])
-            for keys in batches(row.key for row in skipped if shape_of(row) in cleared):
-                units += self._writer.commit(partial(self._admit, keys), cutoff)
+            units += readmit(self._writer, self._config, (row for row in skipped if shape_of(row) in cleared), cutoff)
             drop_views(self._crawl, host, cleared)
         return set(by_host)
-
-    def _admit(self, keys: Sequence[str], unit: UnitOfWork) -> None:
-        unit.load(keys)
-        for row in unit.rows.values():
-            apply_verdict(row, self._policies.rules.judge(row))
 
 
 def _is_discovery(new: UrlRow, shape: str) -> bool:

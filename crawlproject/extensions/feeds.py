@@ -21,10 +21,9 @@ from crawlproject.config.environment import is_child_worker
 from crawlproject.config.scrapy_settings import check_feed
 from crawlproject.errors import CrawlError
 from crawlproject.fetch.component import call_with_parts
-from crawlproject.fetch.context import RunContext
-from crawlproject.fetch.status import RunStatus
+from crawlproject.fetch.context import RunContext, RunStatus
 from crawlproject.frontier.buffer import WriteBuffer
-from crawlproject.frontier.packing import unpack
+from crawlproject.frontier.serialize import unpack
 from crawlproject.model import Document, Page, UrlRow
 from crawlproject.outputs.documents import documents_of
 from crawlproject.outputs.listings.formats import csv_cell
@@ -100,13 +99,14 @@ class DocumentFeeds(FeedExporter):
                 slot.file.flush()  # type: ignore[union-attr]
         idle = self._feeding is None or self._feeding.done()
         if self._context.options.watch and idle and monotonic() - self._fed_at > _WATCH_SECONDS:
-            # None of this process's commits is under way, but another worker's may be.
-            until = self._context.now() - (LEASE_SECONDS if self._context.options.workers > 1 else 0)
+            until = self._context.now()  # none of this process's commits is under way
             self._feeding, self._fed_at = asyncio.create_task(self._feed_news(until)), monotonic()
 
     async def _feed_news(self, until: float) -> None:
         crawl = self._context.crawl
         with suppress(StoreError):  # the next turn covers the same ground
+            if await asyncio.to_thread(crawl.workers.any_registered, self._context.writer.id):
+                until -= LEASE_SECONDS  # another writer's commit may be
             rows = (row for row in crawl.urls.revised_since(self._since) if (row.revised or 0) < until)
             await self._feed(False, self._documents(rows))
             self._since = max(until, self._since)

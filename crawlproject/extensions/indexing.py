@@ -19,8 +19,7 @@ from crawlproject.config.plugins import build
 from crawlproject.config.table import Options
 from crawlproject.errors import CrawlError
 from crawlproject.fetch.component import Component
-from crawlproject.fetch.context import RunContext
-from crawlproject.fetch.status import RunStatus
+from crawlproject.fetch.context import RunContext, RunStatus
 from crawlproject.outputs.index.follow import Reach, Stopped, Tally, follow
 from crawlproject.outputs.index.own import SETTING, OwnOutput
 from crawlproject.progress import ProgressMeter

@@ -52,7 +52,7 @@ def _by_meta(tree: LexborHTMLParser) -> str | None:
 
 
 def _by_script(tree: LexborHTMLParser) -> str | None:
-    """A script that sets a cookie is a gate, which the browser must run."""
+    """A script that sets a cookie is a wall, which the browser must run."""
     kinds = ((node, media_type(node.attributes.get("type"))) for node in tree.css("script:not([src])"))
     sources = [node.text() for node, kind in kinds if kind in ("", "module") or is_script(kind)]
     if any("cookie" in source for source in sources):

@@ -10,7 +10,7 @@ import msgspec
 
 from crawlproject import limits
 from crawlproject.batching import batches
-from crawlproject.extract.parser import Parser
+from crawlproject.extract.parser import ParseMode, Parser
 from crawlproject.extract.sitemap import read_sitemap
 from crawlproject.model import Capture, Link, Page, Script, UrlRow
 
@@ -58,3 +58,17 @@ def _finder() -> LiteralFinder:
     from crawlproject.extract.js.literals import LiteralFinder
 
     return LiteralFinder()
+
+
+def parse_in_pool(parser: Parser, row: UrlRow, capture: Capture, dom: str | None = None) -> Page:
+    """Parse a stored response within the limits of a parsing process. It blocks, so the event loop does not call it."""
+    from crawlproject.extract.pool.pool import Tier, allowance, run_in_pool
+
+    mode = parser.mode(capture, dom)
+    if mode is ParseMode.OWN:
+        return parser.parse(row, capture, dom)
+    seconds = allowance(parser.seconds, len(dom or capture.body))
+    tier = Tier.SLOW if mode is ParseMode.SLOW else Tier.QUICK
+    page, links = run_in_pool(page_job(parser.portable(), row, capture, dom), seconds, tier)
+    page.links, page.dom = unpack(links), dom
+    return page

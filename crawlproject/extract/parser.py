@@ -7,7 +7,6 @@ from codecs import BOM_UTF8
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from functools import partial
 from itertools import chain
 
 from crawlproject import limits
@@ -33,7 +32,6 @@ from crawlproject.policy.urls import path_of
 ContentParser = Callable[[Page, bytes], None]
 
 PARSE_SECONDS = 20.0  # of CPU, and a tenth more for each MiB
-_LARGE = 256 * limits.KIB
 _PAGES = (media.HTML, media.XHTML)
 _TEXTS = (
     media.PLAIN, "text/markdown", "text/x-markdown", "text/x-rst", "text/prs.fallenstein.rst", "text/asciidoc",
@@ -44,12 +42,12 @@ _CHARSET_RULE = re.compile(rb'@charset "([\w-]+)";').match
 _STARTS_WITH_TAG = re.compile(rb"(?:\xef\xbb\xbf)?\s*+<").match
 
 
-class Lane(Enum):
-    """Kinds of slow work, which is never done on the event loop."""
+class ParseMode(Enum):
+    """Where a response is parsed."""
 
-    LARGE = auto()
-    PDF = auto()  # and office files
-    OWN = auto()  # a user's parser
+    QUICK = auto()  # in the pool, from its lowest tier
+    SLOW = auto()  # in the pool, from a higher tier: PDFs, office files and gzip
+    OWN = auto()  # in this process, since a user's parser need not be picklable
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,17 +60,20 @@ class Parser:
     content_selector: PerHost[str | None] = field(default_factory=lambda: PerHost(None))
     ignore_selector: PerHost[str | None] = field(default_factory=lambda: PerHost(None))
 
-    def lane(self, capture: Capture, dom: str | None = None) -> Lane | None:
-        """None if it is quick enough to be parsed on the event loop."""
+    def mode(self, capture: Capture, dom: str | None = None) -> ParseMode:
         kind = media.HTML if dom is not None else self._media_type(capture)
         if kind in self.others:
-            return Lane.OWN
-        if kind == media.PDF or kind in office.KINDS:
-            return Lane.PDF
-        return Lane.LARGE if len(dom or capture.body) > _LARGE or kind == media.GZIP else None
+            return ParseMode.OWN
+        return ParseMode.SLOW if kind in (media.PDF, media.GZIP, *office.KINDS) else ParseMode.QUICK
+
+    def portable(self) -> Parser:
+        """A copy that can be sent to a parsing process."""
+        return replace(self, fields=dict(self.fields), others={})
 
     def parse(self, row: UrlRow, capture: Capture, dom: str | None = None) -> Page:
-        """`dom` is the HTML after rendering, to be read in place of the body. JS literals are a separate step.
+        """Parse a response in this process, with no limit on time or memory. JS literals are a separate step.
+
+        `dom` is the HTML after rendering, to be read in place of the body.
 
         Raises UnreadableError, or whatever a user's parser does.
         """
@@ -81,17 +82,7 @@ class Parser:
             kind = media.HTML
         elif dom is None and kind not in self.others:
             kind = _as_loaded(kind, row, capture.body)
-        size = len(dom or capture.body)
-        if kind not in self.others and (
-            kind == media.PDF or kind in office.KINDS or (kind in _PAGES and size > _LARGE)
-        ):
-            from crawlproject.extract.worker import run_apart
-
-            ours = replace(self, fields=dict(self.fields), others={})
-            seconds = self.seconds * (1 + size / limits.MIB / 10)
-            page = run_apart(partial(ours._read, UrlRow(row.key, row.url), capture, kind, dom), seconds)
-        else:
-            page = self._read(row, capture, kind, dom)
+        page = self._read(row, capture, kind, dom)
         page.dom = dom
         return page
 

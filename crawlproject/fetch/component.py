@@ -26,20 +26,17 @@ def refuse(error: CrawlError) -> NoReturn:
 
 
 def provide(crawler: Crawler, *parts: object) -> None:
-    setattr(crawler, _ATTRIBUTE, {Crawler: crawler, **{type(part): part for part in parts}})
+    """Offer these parts to the crawler's components, each under its type."""
+    vars(crawler).setdefault(_ATTRIBUTE, {Crawler: crawler}).update({type(part): part for part in parts})
 
 
 def call_with_parts(crawler: Crawler, function: Callable[..., T]) -> T:
     """Each parameter, of a function or of a class's constructor, receives the provided part of its type."""
-    if (parts := getattr(crawler, _ATTRIBUTE, None)) is None:
+    parts = getattr(crawler, _ATTRIBUTE, None)
+    if parts is None:
         refuse(UsageError('crawlproject\'s components need its add-on. Set ADDONS = {"crawlproject.Addon": 0}.'))
     needs = get_type_hints(function.__init__ if isinstance(function, type) else function)  # type: ignore[misc]
     return function(**{name: parts[kind] for name, kind in needs.items() if name != "return"})
-
-
-def runs_site_spider(crawler: Crawler) -> bool:
-    """Or a subclass of it. Components lie below the spiders, and cannot import the class."""
-    return hasattr(crawler.spider, "equip")
 
 
 class Component:

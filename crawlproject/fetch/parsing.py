@@ -7,7 +7,6 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cached_property, partial
 from sys import getsizeof
 from typing import TypeVar
@@ -15,10 +14,10 @@ from typing import TypeVar
 from crawlproject.extract import jobs
 from crawlproject.extract.errors import ParseInterruptedError, UnreadableError
 from crawlproject.extract.gzip import GZIP_MAGIC
-from crawlproject.extract.parser import PARSE_SECONDS, Lane, Parser
-from crawlproject.extract.worker import QUICK_SECONDS, Tier, shared_pool
+from crawlproject.extract.parser import PARSE_SECONDS, ParseMode, Parser
+from crawlproject.extract.pool.pool import QUICK_SECONDS, Tier, allowance, shared_pool
+from crawlproject.fetch.budgets import ResultBudgets, size_of_links, size_of_page
 from crawlproject.fetch.errors import FetchError, TransientError
-from crawlproject.fetch.results import ResultBudgets, size_of_links, size_of_page
 from crawlproject.fetch.small_jobs import SmallJobs
 from crawlproject.limits import KIB, MIB
 from crawlproject.model import Capture, Link, Page, Script, UrlRow
@@ -50,7 +49,7 @@ class ResponseParser:
     def __init__(self, parser: Parser, results: ResultBudgets, small_jobs: SmallJobs) -> None:
         self.results = results
         self._parser = parser
-        self._portable = replace(parser, fields=dict(parser.fields), others={})
+        self._portable = parser.portable()
         self._first_bytes = _FIRST_BYTES
         self._small_jobs = small_jobs
 
@@ -68,16 +67,16 @@ class ResponseParser:
 
     async def _parse(self, row: UrlRow, capture: Capture, dom: str | None, owner: object) -> tuple[Page, bool]:
         """Also whether it was parsed among the small ones."""
-        lane, size = self._parser.lane(capture, dom), len(dom or capture.body)
-        if lane is Lane.OWN:
+        mode, size = self._parser.mode(capture, dom), len(dom or capture.body)
+        if mode is ParseMode.OWN:
             return await self._in_own_thread(partial(self._parser.parse, row, capture, dom)), False
-        if lane is None and self._is_small(size):
+        if mode is ParseMode.QUICK and self._is_small(size):
             return self._parser.parse(row, capture, dom), True
-        tier = max(_tier(size, _MARKUP_BYTES), Tier.SLOW if lane is Lane.PDF else Tier.QUICK)
+        tier = max(_tier(size, _MARKUP_BYTES), Tier.SLOW if mode is ParseMode.SLOW else Tier.QUICK)
         work = jobs.page_job(self._portable, row, capture, dom)
-        may_batch = lane is None and size <= _SMALL_BYTES and owner is not None
+        may_batch = mode is ParseMode.QUICK and size <= _SMALL_BYTES and owner is not None
         batched = await self._small_jobs.run(work, row.host) if may_batch else None
-        page, links = batched or await self._apart(work, row.url, owner, size, tier, self._parser.seconds)
+        page, links = batched or await self._in_pool(work, row.url, owner, size, tier, self._parser.seconds)
         page.links, page.dom = jobs.unpack(links), dom
         return page, batched is not None
 
@@ -88,7 +87,7 @@ class ResponseParser:
                 sitemap = work()
             else:
                 size = 20 * len(body) if is_zipped else len(body)
-                sitemap = await self._apart(work, url, owner, size, _tier(size, _MARKUP_BYTES), 3 * PARSE_SECONDS)
+                sitemap = await self._in_pool(work, url, owner, size, _tier(size, _MARKUP_BYTES), 3 * PARSE_SECONDS)
         self.results.add(owner, host_of(url), sum(map(len, sitemap.parts)) + sum(map(getsizeof, sitemap.sitemaps)))
         return sitemap
 
@@ -107,7 +106,7 @@ class ResponseParser:
             return first()
         # Its page is in memory until it is done, so it goes before the host's other pages.
         tier = _tier(max(sizes), _SCRIPT_BYTES)
-        run = partial(self._apart, url=url, owner=owner, size=sum(sizes), tier=tier, first=True)
+        run = partial(self._in_pool, url=url, owner=owner, size=sum(sizes), tier=tier, first=True)
         try:
             return await run(first)
         except UnreadableError as error:
@@ -122,13 +121,15 @@ class ResponseParser:
         self._first_bytes = left
         return (size <= _TINY_BYTES or self._first_bytes > 0) and self.results.may_start_small()
 
-    async def _apart(
+    async def _in_pool(
         self, work: Callable[[], T], url: str, owner: object, size: int, tier: Tier, seconds: float = PARSE_SECONDS,
         first: bool = False,
     ) -> T:  # fmt: skip
-        host, allowance = host_of(url), seconds * (1 + size / MIB / 10)
+        host = host_of(url)
         may_start = None if owner is None else partial(self.results.may_start, owner, host)
-        return await asyncio.wrap_future(shared_pool().submit(work, allowance, tier, host, first, may_start))
+        return await asyncio.wrap_future(
+            shared_pool().submit(work, allowance(seconds, size), tier, host, first, may_start)
+        )
 
     @cached_property
     def _own_thread(self) -> ThreadPoolExecutor:

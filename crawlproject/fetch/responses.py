@@ -61,7 +61,8 @@ async def follow_redirects(
     """The last response. It is a redirect if `may_follow` declined its target, or if `most` were followed."""
     response = await fetch(url)
     for _ in range(most):
-        if (target := redirect_target(response)) is None or not may_follow(response, target):
+        target = redirect_target(response)
+        if target is None or not may_follow(response, target):
             break
         response = await fetch(target)
     return response

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 from cachetools import TTLCache
 
 from crawlproject.extract import jobs
-from crawlproject.extract.worker import QUICK_SECONDS, Tier, shared_pool
+from crawlproject.extract.pool.pool import QUICK_SECONDS, Tier, shared_pool
 
 T = TypeVar("T")
 

@@ -14,11 +14,11 @@ from scrapy import Request
 from scrapy.http import Response
 
 from crawlproject.fetch.errors import FetchError
+from crawlproject.memory import drop_tracebacks
 from crawlproject.model import Capture, Link, Page, UrlRow
 from crawlproject.policy.addresses import is_private
-from crawlproject.policy.notices import challenge_markup
+from crawlproject.policy.suspects.notices import challenge_markup
 from crawlproject.policy.urls import resolve
-from crawlproject.tracebacks import drop_tracebacks
 
 META_KEY = "crawlproject"
 
@@ -73,18 +73,18 @@ class RequestState:
     sent_at: float | None = None  # while it is on the wire
     elapsed: float | None = None
     time_limit: float | None = None  # for this try, if it has less than `timeout`
-    last_answer: Response | BaseException | None = None
+    last_result: Response | BaseException | None = None
     scraped: Scraped = field(default_factory=Scraped)
     error: FetchError | None = None  # why its response turned out to be of no use
     postponed: bool = False  # nothing is recorded, so its URL stays due
-    reloaded: Response | None = None  # it is recorded in place of the first answer, which only set a cookie
+    reloaded: Response | None = None  # it is recorded in place of the first result, which only set a cookie
     _capture: Capture | None = None
 
     def request(self, url: str, **arguments: Any) -> Request:
         return Request(url, meta={META_KEY: self, "verbatim_url": True}, **arguments)
 
     def url_of(self, request: Request) -> str | None:
-        """As a browser would send it, or None unless it is HTTP(S). A row's own URL has that form already."""
+        """The request's URL as a browser would send it, or None unless it is HTTP(S)."""
         return request.url if self.row and request.url == self.row.url else resolve(request.url)
 
     def capture(self, response: Response) -> Capture:
@@ -97,7 +97,7 @@ class RequestState:
             raise RuntimeError(f"a request cannot go from {self.stage.name} to {stage.name}")
         self.stage = stage
         if stage is Stage.FINISHED:
-            self.last_answer = None  # it refers back to this state, and would keep its body until the next collection
+            self.last_result = None  # it refers back to this state, and would keep its body until the next collection
 
     # In the downloader.
 
@@ -112,22 +112,20 @@ class RequestState:
         self.time_limit = seconds
 
     def restart_clock(self) -> None:
-        """Time spent waiting for a connection slot is not the server's."""
+        """Time the request from now: a wait for a connection is not the server's."""
         self.sent_at = monotonic()
 
-    def note_answer(self, answer: Response | BaseException | None) -> None:
-        if self.sent_at is not None and answer is not None:
+    def note_result(self, result: Response | BaseException | None) -> None:
+        if self.sent_at is not None and result is not None:
             self.elapsed = round(monotonic() - self.sent_at, 4)
-            self.last_answer = answer if self.row else None
+            self.last_result = result if self.row else None
         self.sent_at = None
 
-    def shorten_last_answer(self) -> None:
-        """Every host may have several requests that wait for another try, and no budget counts those.
-
-        The body of a redirect or an error is read only to see whether it is a bot check.
-        """
-        if isinstance(answer := self.last_answer, Response) and answer.status >= 300:
-            self.last_answer, self._capture = answer.replace(body=challenge_markup(answer.body)), None
+    def shorten_last_result(self) -> None:
+        """Keep only the part of an error's body that shows a bot check. No budget counts waiting retries."""
+        result = self.last_result
+        if isinstance(result, Response) and result.status >= 300:
+            self.last_result, self._capture = result.replace(body=challenge_markup(result.body)), None
 
     def note_own_redirect(self) -> None:
         self.own_redirects += 1
@@ -141,7 +139,7 @@ class RequestState:
         self.scraped.links += links
 
     def add_items(self, items: Iterable[Any]) -> None:
-        """Adding none still replaces the URL's stored items."""
+        """Attach a callback's items. Adding none still replaces the URL's stored items."""
         if self.scraped.items is None:
             self.scraped.items = []
         self.scraped.items += items
@@ -164,7 +162,7 @@ class RequestState:
 
 
 def state_of(request: Request) -> RequestState:
-    """A request that bypassed the scheduler gets a state here. So does one whose `meta` was copied from a parent."""
+    """The request's state. One that bypassed the scheduler, or copied a parent's `meta`, gets a new one."""
     state = request.meta.get(META_KEY)
     if not isinstance(state, RequestState) or state.stage is not Stage.DOWNLOADING:
         parent = current_state()  # without one, the user's code has asked for it of its own accord

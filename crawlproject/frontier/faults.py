@@ -1,6 +1,7 @@
 """The errors that an errback receives, under their public names."""
 
-from crawlproject.fetch.errors import Blocked, FetchError, Refused
-from crawlproject.fetch.errors import TransientError as PassingError
+from __future__ import annotations
 
-__all__ = ["Blocked", "FetchError", "PassingError", "Refused"]
+from crawlproject.fetch.errors import Blocked, FetchError, Refused
+
+__all__ = ["Blocked", "FetchError", "Refused"]

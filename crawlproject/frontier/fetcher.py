@@ -1,4 +1,4 @@
-"""Requests that have no row: robots.txt, sitemaps, and what a page or a cookie gate needs."""
+"""Requests that have no row: robots.txt, sitemaps, and what a page or a cookie wall needs."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from scrapy import Request
 from scrapy.http import Response
 
 from crawlproject.fetch.budgets import ByteBudget
+from crawlproject.fetch.context import RunStatus
 from crawlproject.fetch.errors import Postponed
 from crawlproject.fetch.state import RequestState
-from crawlproject.fetch.status import RunStatus
-from crawlproject.frontier.host import Host
-from crawlproject.frontier.hosts import HostPool
-from crawlproject.frontier.politeness import Politeness
+from crawlproject.frontier.hosts.host import Host
+from crawlproject.frontier.hosts.politeness import Politeness
+from crawlproject.frontier.hosts.pool import HostPool
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +63,8 @@ class Fetcher:
             states.append(RequestState(first.purpose, from_private=states[-1].is_private) if states else first)
             return self.fetch(states[-1].request(url))
 
-        self._tasks.add(task := asyncio.create_task(work(fetch)))
+        task = asyncio.create_task(work(fetch))
+        self._tasks.add(task)
         task.add_done_callback(partial(self._ended, host, first, states))
         return task
 

@@ -13,23 +13,23 @@ from crawlproject.fetch.state import RequestState
 from crawlproject.frontier.serialize import redirected
 from crawlproject.model import Capture, Failure, Link, Outcome, Page, Role, SkipReason, Status, UrlRow, Via
 from crawlproject.policy.media import media_type
-from crawlproject.policy.notices import declares_challenge, is_soft_404
-from crawlproject.policy.symptoms import SOFT_404
+from crawlproject.policy.suspects.notices import declares_challenge, is_soft_404
+from crawlproject.policy.suspects.symptoms import SOFT_404
 from crawlproject.policy.urls import normalize
 
 
-def outcome_of(context: RunContext, state: RequestState, answer: Response | BaseException) -> Outcome:
+def outcome_of(context: RunContext, state: RequestState, result: Response | BaseException) -> Outcome:
     assert state.row is not None
     page, links = state.scraped.page, state.scraped.links
     outcome = Outcome(
         state.row, context.now(), Status.RETRY, elapsed=state.elapsed, links=links, private=state.is_private
     )
-    if not isinstance(answer, Response):
+    if not isinstance(result, Response):
         outcome.requested = state.tries > 0
-        _describe_error(outcome, answer)
+        _describe_error(outcome, result)
         return outcome
-    status = outcome.http_status = answer.status
-    capture = state.capture(answer)
+    status = outcome.http_status = result.status
+    capture = state.capture(result)
     outcome.content_type = media_type(capture.header("content-type")) or None
     if declares_challenge(capture) and not (page and page.rendered):
         outcome.reason, outcome.rule, outcome.links = Failure.CHALLENGE.value, "it got a bot check", []
@@ -43,16 +43,16 @@ def outcome_of(context: RunContext, state: RequestState, answer: Response | Base
         outcome.links_ahead = 0 if links else state.scraped.links_ahead
     elif status == 304 and state.row.digest is not None:
         outcome.status, outcome.etag = Status.NOTMODIFIED, capture.header("etag")
-    elif is_transient(answer) or status == 407:
+    elif is_transient(result) or status == 407:
         outcome.reason, outcome.rule = "http", f"HTTP {status}"
     elif 400 <= status < 500:
         outcome.status = Status.GONE
-    elif (location := location_of(answer)) and (target := normalize(location, answer.url)):
+    elif (location := location_of(result)) and (target := normalize(location, result.url)):
         outcome.status, outcome.capture = Status.REDIRECTED, capture
-        outcome.redirect_to = context.policies.final_form(target)
+        outcome.redirect_to = context.config.final_form(target)
         # A loop that sets a cookie is gone round again, unless the middleware has done that already.
-        outcome.sets_cookie = b"Set-Cookie" in answer.headers and outcome.redirect_to != state.row.url
-        if not context.policies.plugins.in_passes:  # or else Scrapy's middleware has made the request, if one is wanted
+        outcome.sets_cookie = b"Set-Cookie" in result.headers and outcome.redirect_to != state.row.url
+        if not context.config.plugins.in_passes:  # or else Scrapy's middleware has made the request, if one is wanted
             outcome.links = [*links, _redirect_link(state.row, outcome.redirect_to, status)]
     else:
         outcome.status, outcome.reason = Status.FAILED, "redirects" if status in REDIRECT_STATUSES else "http"
@@ -63,9 +63,8 @@ def outcome_of(context: RunContext, state: RequestState, answer: Response | Base
 def _read_as_other_status(context: RunContext, outcome: Outcome, capture: Capture, page: Page) -> None:
     """A 200 may be a redirect or a 404 in all but name."""
     row = outcome.row
-    if (target := forward_target(row.url, capture, page)) and (
-        target := context.policies.final_form(target)
-    ) != row.url:
+    target = forward_target(row.url, capture, page)
+    if target and (target := context.config.final_form(target)) != row.url:
         outcome.status, outcome.page, outcome.redirect_to = Status.REDIRECTED, None, target
         outcome.links = [_redirect_link(row, target, 302), *(link for link in outcome.links if link.url != target)]
         outcome.links_ahead = 0

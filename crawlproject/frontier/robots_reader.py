@@ -8,14 +8,13 @@ from functools import partial
 from scrapy.http import Response
 
 from crawlproject import limits
-from crawlproject.fetch.context import RunContext
+from crawlproject.fetch.context import RunContext, RunStatus
 from crawlproject.fetch.errors import FetchError, Postponed, Refused, TransientError, Unreachable
 from crawlproject.fetch.responses import follow_redirects, is_transient
 from crawlproject.fetch.state import Purpose, RequestState
-from crawlproject.fetch.status import RunStatus
 from crawlproject.frontier.fetcher import Fetch, Fetcher
-from crawlproject.frontier.host import Host
-from crawlproject.frontier.hosts import HostPool
+from crawlproject.frontier.hosts.host import Host
+from crawlproject.frontier.hosts.pool import HostPool
 from crawlproject.model import RobotsFile
 from crawlproject.policy.urls import host_of, origin_of, target_of
 from crawlproject.terminal import say
@@ -32,7 +31,8 @@ class RobotsReader:
 
     def read(self, host: Host, origin: str, from_private: bool, reserve: bool = False) -> Awaitable[None]:
         """Afterwards the host has the rules, or knows why they are out of reach, or is paused."""
-        if (task := host.robots.reading(origin)) is None:
+        task = host.robots.reading(origin)
+        if task is None:
             task = self._fetcher.start(
                 partial(self._read, host, origin),
                 host,

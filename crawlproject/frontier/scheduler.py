@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from scrapy import Request, Spider
 from scrapy import signals as scrapy_signals
@@ -19,13 +19,13 @@ from twisted.python.failure import Failure
 
 from crawlproject import signals
 from crawlproject.compat import engine
-from crawlproject.compat.shortcuts import call_spider_directly
+from crawlproject.compat.downloader import Downloader
 from crawlproject.errors import CrawlError
 from crawlproject.fetch.component import Component
+from crawlproject.fetch.context import RunStatus
 from crawlproject.fetch.errors import FetchError, Postponed, TransientError
 from crawlproject.fetch.responses import REDIRECT_STATUSES
 from crawlproject.fetch.state import META_KEY, RequestState, Stage, current_state, scraping, state_of
-from crawlproject.fetch.status import RunStatus
 from crawlproject.frontier.frontier import Frontier
 from crawlproject.frontier.selector import Build
 from crawlproject.frontier.serialize import as_link, as_seed, restore
@@ -50,10 +50,9 @@ class Scheduler(Component, BaseScheduler):
     def open(self, spider: Spider) -> None:
         self._spider = spider
         self._build: Build = partial(restore, spider=spider)
-        engine.after_each_download(self._crawler, lambda request: self._frontier.politeness.leave(state_of(request)))
-        call_spider_directly(self._crawler)
+        downloader = cast(Downloader, self._crawler.engine.downloader)
+        downloader.on_leaving = lambda request: self._frontier.politeness.leave(state_of(request))
         engine.intercept_downloader_output(self._crawler, self._downloaded)
-        engine.take_output_in_turn(self._crawler)
         self._crawler.signals.connect(self._note_spider_error, scrapy_signals.spider_error)
         self._crawler.signals.connect(self._note_spider_error, scrapy_signals.item_error)
         self._syncing = asyncio.create_task(self._sync())
@@ -137,7 +136,8 @@ class Scheduler(Component, BaseScheduler):
 
     def _note_spider_error(self, failure: Failure, **_: Any) -> None:
         """What a broken callback or pipeline did not deliver is not lost: a later run tries the URL again."""
-        if (state := current_state()) is not None:
+        state = current_state()
+        if state is not None:
             state.fail(TransientError("callback", repr(failure.value)))
 
     async def _sync(self) -> None:

@@ -9,17 +9,15 @@ from time import monotonic
 
 from scrapy import Request
 
-from crawlproject.fetch.budgets import ByteBudget
-from crawlproject.fetch.context import RunContext
+from crawlproject.fetch.budgets import ByteBudget, PageBudget
+from crawlproject.fetch.context import RunContext, RunStatus
 from crawlproject.fetch.errors import FetchError
 from crawlproject.fetch.small_jobs import SmallJobs
 from crawlproject.fetch.state import RequestState
-from crawlproject.fetch.status import RunStatus
-from crawlproject.frontier.budget import PageBudget
 from crawlproject.frontier.buffer import WriteBuffer
-from crawlproject.frontier.host import SLOW_SECONDS, Host
-from crawlproject.frontier.hosts import HostPool
-from crawlproject.frontier.politeness import Politeness
+from crawlproject.frontier.hosts.host import SLOW_SECONDS, Host
+from crawlproject.frontier.hosts.politeness import Politeness
+from crawlproject.frontier.hosts.pool import HostPool
 from crawlproject.frontier.robots_reader import RobotsReader
 from crawlproject.frontier.sitemap_reader import SitemapReader
 from crawlproject.frontier.tracker import RequestTracker
@@ -77,7 +75,7 @@ class RequestSelector:
     def _next_step(self, host: Host, build: Build) -> Request | bool:
         """A request for the engine, or else whether anything was done."""
         has_page = bool(host.queue) and not host.is_leaving and self._budget.allows_page
-        has_page = has_page and not host.views.awaits_samples(host.queue, self._context.policies.rules)
+        has_page = has_page and not host.views.awaits_samples(host.queue, self._context.config.rules)
         if retry := host.queue.take_retry(early=not has_page):
             return self._tracker.dispatch(retry.state, retry.request)
         if host.sitemaps and self._is_sitemaps_turn(host):
@@ -85,7 +83,8 @@ class RequestSelector:
             return True
         if not has_page or host.brake.is_on or host.queue.active >= host.gate.width + self._most_waiting:
             return False
-        if host.robots.lacks(origin := origin_of(host.queue.peek().url)):
+        origin = origin_of(host.queue.peek().url)
+        if host.robots.lacks(origin):
             self._robots.read(host, origin, is_from_private(host.queue.peek()), reserve=True)
             return True
         return self._start_page(host, build)
@@ -97,7 +96,8 @@ class RequestSelector:
         return host.queue.is_done or (host.gate.delay <= SLOW_SECONDS and host.queue.turns > host.sitemaps.last_turn)
 
     def _start_sitemap(self, host: Host) -> None:
-        if (origin := host.sitemaps.next_origin) is None:
+        origin = host.sitemaps.next_origin
+        if origin is None:
             self._sitemaps.read_next(host)
         elif host.robots.lacks(origin):
             self._robots.read(host, origin, host.health.is_private, reserve=True)

@@ -1,19 +1,27 @@
-"""A user's requests as JSON, in which form they wait in the store."""
+"""A user's requests, values and items as JSON, in which form they wait in the store.
+
+Nothing is pickled. Reading a value imports no module that it names, and builds only classes that are already loaded.
+"""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Mapping
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from enum import Enum
 from functools import cache
 from typing import Any, NamedTuple
+from uuid import UUID
 
+from itemadapter import ItemAdapter
 from scrapy import Request, Spider
 from xxhash import xxh3_64_hexdigest
 
 from crawlproject.fetch.errors import FetchError
 from crawlproject.fetch.responses import Hop, after_redirect
 from crawlproject.fetch.state import META_KEY, RequestState
-from crawlproject.frontier.packing import class_named, name_of, pack, unpack
 from crawlproject.model import Link, Seed, UrlRow, Via
 from crawlproject.policy.credentials import credential_sites, is_among
 from crawlproject.policy.score import SEED_SCORE
@@ -22,6 +30,19 @@ from crawlproject.terminal import say
 
 # What Scrapy's components add to `meta`. It does not tell one request from another, so it is stored apart.
 _INCIDENTAL = {"verbatim_url", "download_slot", "download_latency", "retry_times", "depth", "is_start_request"}
+
+_PAGE_METHOD = "scrapy_playwright.page:PageMethod"
+_TAG = "$"
+_AS_TEXT: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
+    "bytes": (bytes, lambda value: value.decode("latin-1"), lambda text: text.encode("latin-1")),
+    "datetime": (datetime, datetime.isoformat, datetime.fromisoformat),
+    "date": (date, date.isoformat, date.fromisoformat),
+    "time": (time, time.isoformat, time.fromisoformat),
+    "timedelta": (timedelta, lambda value: str(value.total_seconds()), lambda text: timedelta(seconds=float(text))),
+    "decimal": (Decimal, str, Decimal),
+    "uuid": (UUID, str, UUID),
+}
+_COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
 
 class Notes(NamedTuple):
@@ -81,7 +102,8 @@ def as_link(request: Request, spider: Spider, parent: UrlRow) -> Link:
 
 
 def _storable(request: Request, spider: Spider) -> StoredForm:
-    if (form := StoredForm(request, spider)).obstacle is not None:
+    form = StoredForm(request, spider)
+    if form.obstacle is not None:
         raise ValueError(form.obstacle)
     return form
 
@@ -128,7 +150,8 @@ def _restore(row: UrlRow, spider: Spider) -> Request:
     if "in_memory" in fields:
         raise ValueError("its request waited in the memory of another process")
     for name in fields.keys() & {"callback", "errback"}:
-        if not callable(method := getattr(spider, fields[name], None)):
+        method = getattr(spider, fields[name], None)
+        if not callable(method):
             raise ValueError(f"the spider {spider.name} has no method {fields[name]}")
         fields[name] = method
     if not names_row(fields.get("url", ""), row):
@@ -158,7 +181,8 @@ def _warn_once(kind: str) -> None:
 def _fields(request: Request, spider: Spider, jar_header: bytes | None) -> dict[str, Any]:
     """Without those that are empty."""
     fields = {name: getattr(request, name) for name in request.attributes}
-    fields["url"] = None if (url := resolve(request.url)) == normalize(request.url) else url
+    url = resolve(request.url)
+    fields["url"] = None if url == normalize(request.url) else url
     fields["headers"] = {name.decode("latin-1"): values for name, values in request.headers.items()}
     if fields["headers"].get("Cookie") == [jar_header]:
         del fields["headers"]["Cookie"]
@@ -183,7 +207,8 @@ def _callback(row: UrlRow) -> str:
 
 
 def _url(request: Request) -> str:
-    if (url := normalize(request.url)) is None:
+    url = normalize(request.url)
+    if url is None:
         raise ValueError("only http and https URLs are crawled")
     return url
 
@@ -199,3 +224,79 @@ def _variant(request: Request) -> str:
 
 def digest(text: str) -> str:
     return xxh3_64_hexdigest(text.encode())
+
+
+def pack(value: Any) -> Any:
+    """Gives plain JSON data. Raises ValueError for what cannot be stored."""
+    try:
+        return _pack(value)
+    except RecursionError:
+        raise ValueError("a value that contains itself cannot be stored") from None
+
+
+def _pack(value: Any) -> Any:
+    if isinstance(value, Enum):
+        return {_TAG: "enum", "class": name_of(type(value)), "value": _pack(value.value)}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if type(value) is list:
+        return list(map(_pack, value))
+    if isinstance(value, dict):
+        if _TAG not in value and all(type(key) is str for key in value):
+            return {key: _pack(item) for key, item in value.items()}
+        return {_TAG: "dict", "value": [[_pack(key), _pack(item)] for key, item in value.items()]}
+    for tag, (kind, write, _) in _AS_TEXT.items():
+        if isinstance(value, kind):
+            return {_TAG: tag, "value": write(value)}
+    if type(value) in _COLLECTIONS.values():
+        return {_TAG: type(value).__name__, "value": list(map(_pack, value))}
+    if name_of(type(value)) == _PAGE_METHOD and isinstance(value.method, str):
+        return {_TAG: "page_method", "value": _pack([value.method, list(value.args), value.kwargs])}
+    if ItemAdapter.is_item(value):
+        return {_TAG: "item", "class": name_of(type(value)), "value": _pack(dict(ItemAdapter(value)))}
+    raise ValueError(f"a value of type {type(value).__name__} cannot be stored")
+
+
+def unpack(data: Any) -> Any:
+    if isinstance(data, list):
+        return list(map(unpack, data))
+    if not isinstance(data, dict):
+        return data
+    if _TAG not in data:
+        return {key: unpack(item) for key, item in data.items()}
+    tag, value = data[_TAG], unpack(data["value"])
+    if tag in _AS_TEXT:
+        return _AS_TEXT[tag][2](value)
+    if tag in _COLLECTIONS:
+        return _COLLECTIONS[tag](value)
+    if tag == "dict":
+        return dict(value)
+    if tag == "page_method":
+        from scrapy_playwright.page import PageMethod
+
+        method, args, kwargs = value
+        return PageMethod(method, *args, **kwargs)
+    kind = class_named(data["class"])
+    if tag == "enum":
+        return kind(value) if kind and issubclass(kind, Enum) else value
+    return _item(kind, value)
+
+
+def _item(kind: type | None, fields: Mapping[str, Any]) -> Any:
+    """Its fields, as a dict, if its class has since gone or changed."""
+    try:
+        return kind(**fields) if kind and ItemAdapter.is_item_class(kind) else fields
+    except (TypeError, KeyError, ValueError):
+        return fields
+
+
+def name_of(kind: type) -> str:
+    return f"{kind.__module__}:{kind.__qualname__}"
+
+
+def class_named(name: str) -> type | None:
+    module, _, path = name.partition(":")
+    found: Any = sys.modules.get(module)
+    for part in path.split("."):
+        found = getattr(found, "__dict__", {}).get(part)
+    return found if isinstance(found, type) else None

@@ -10,18 +10,17 @@ from scrapy.http import Response
 
 from crawlproject import limits
 from crawlproject.batching import batches
-from crawlproject.crawldb.policies import Policies
-from crawlproject.crawldb.updatedb import Listing
+from crawlproject.crawldb.crawl_config import CrawlConfig
+from crawlproject.crawldb.updatedb import LinkBatch
 from crawlproject.extract.jobs import unpack
+from crawlproject.fetch.context import RunStatus
 from crawlproject.fetch.errors import Blocked, FetchError, Postponed, Refused
 from crawlproject.fetch.parsing import ResponseParser
 from crawlproject.fetch.responses import follow_redirects, is_transient, redirect_target
 from crawlproject.fetch.state import Purpose, RequestState, state_behind
-from crawlproject.fetch.status import RunStatus
-from crawlproject.frontier.buffer import WriteBuffer
+from crawlproject.frontier.buffer import PART_LINKS, LinkBatchQueue, WriteBuffer
 from crawlproject.frontier.fetcher import Fetch, Fetcher
-from crawlproject.frontier.host import Host
-from crawlproject.frontier.listings import PART_LINKS, ListingQueue
+from crawlproject.frontier.hosts.host import Host
 from crawlproject.model import Link, SkipReason, UrlRow, Via
 from crawlproject.policy.addresses import is_private
 from crawlproject.policy.score import SITEMAP_SCORE
@@ -31,16 +30,16 @@ from crawlproject.policy.urls import host_of, hostname_of, normalize, origin_of,
 class SitemapReader:
     def __init__(
         self,
-        policies: Policies,
+        config: CrawlConfig,
         status: RunStatus,
         fetcher: Fetcher,
         buffer: WriteBuffer,
-        listings: ListingQueue,
+        link_batches: LinkBatchQueue,
         parser: ResponseParser,
     ) -> None:
         self._parser = parser
-        self._listings = listings
-        self._policies = policies
+        self._link_batches = link_batches
+        self._config = config
         self._status = status
         self._fetcher = fetcher
         self._buffer = buffer
@@ -53,7 +52,8 @@ class SitemapReader:
     async def _read(self, host: Host, url: str, depth: int, fetch: Fetch) -> None:
         again = False
         try:
-            if (response := await self._download(host, url, fetch)) is None:
+            response = await self._download(host, url, fetch)
+            if response is None:
                 return
             if response.status == 200:
                 await self._take(host, response, depth)
@@ -87,7 +87,7 @@ class SitemapReader:
             await asyncio.sleep(0)
         source = UrlRow("", url, private=state_behind(response).is_private and not is_private(hostname_of(url)))
         for number, part in enumerate(sitemap.parts):
-            await self._listings.add(Listing(url, unpack(part), source, part=number))
+            await self._link_batches.add(LinkBatch(url, unpack(part), source, part=number))
 
     async def _download(self, host: Host, url: str, fetch: Fetch) -> Response | None:
         """None if the rules reject it, or it leads to a sitemap that is known already."""
@@ -97,8 +97,8 @@ class SitemapReader:
         def may_follow(response: Response, target: str) -> bool:
             chain.append(response)
             has_cookie = any(b"Set-Cookie" in hop.headers for hop in chain)
-            is_back_from_gate = has_cookie and [hop.url for hop in chain].count(target) == 1
-            return (host.sitemaps.is_new(target) or is_back_from_gate) and self._admits(host, target, source)
+            is_back_from_wall = has_cookie and [hop.url for hop in chain].count(target) == 1
+            return (host.sitemaps.is_new(target) or is_back_from_wall) and self._admits(host, target, source)
 
         if not self._admits(host, url, source):
             return None
@@ -114,9 +114,10 @@ class SitemapReader:
 
         By sitemaps.org, robots.txt or a redirect may name one on any host, and an index only those on its own.
         """
-        if (url := normalize(sitemap)) is None:
+        url = normalize(sitemap)
+        if url is None:
             return True
-        rules = self._policies.rules
+        rules = self._config.rules
         may_be_off_site = index is None or (host_of(url) == host_of(index) and not rules.seed_scope.has_site(index))
         judge = rules.judge_sitemap if may_be_off_site else rules.judge_load
         rejection = judge(url, host.health.is_private)
@@ -124,5 +125,5 @@ class SitemapReader:
             return True
         if rejection.reason is SkipReason.PRIVATE:  # its row will say only that it is out of scope
             host.sitemaps.warn(f"The sitemap {url[:300]} was not read: {rejection.rule}.")
-        self._buffer.add_listing(Listing(source, [Link(url, via=Via.SITEMAP, score=SITEMAP_SCORE)]))
+        self._buffer.add_link_batch(LinkBatch(source, [Link(url, via=Via.SITEMAP, score=SITEMAP_SCORE)]))
         return False

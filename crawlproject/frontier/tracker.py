@@ -8,18 +8,16 @@ from scrapy import Request
 from scrapy.http import Response
 
 from crawlproject import limits
-from crawlproject.fetch.budgets import ByteBudget
+from crawlproject.fetch.budgets import ByteBudget, PageBudget, ResultBudgets
 from crawlproject.fetch.context import RunContext
 from crawlproject.fetch.errors import FetchError, Postponed
-from crawlproject.fetch.garbage import FinishedResponses
-from crawlproject.fetch.results import ResultBudgets
 from crawlproject.fetch.state import META_KEY, Purpose, RequestState, Stage
-from crawlproject.frontier.budget import PageBudget
 from crawlproject.frontier.buffer import WriteBuffer
-from crawlproject.frontier.host import Host
-from crawlproject.frontier.hosts import HostPool
+from crawlproject.frontier.hosts.host import Host
+from crawlproject.frontier.hosts.politeness import Politeness
+from crawlproject.frontier.hosts.pool import HostPool
 from crawlproject.frontier.outcomes import outcome_of
-from crawlproject.frontier.politeness import Politeness
+from crawlproject.memory import FinishedResponses
 from crawlproject.model import Status
 from crawlproject.policy.scope import is_from_private, is_private_page
 
@@ -27,7 +25,7 @@ _REPLACES_ITEMS = (Status.FETCHED, Status.GONE)  # an outage leaves the stored i
 
 
 class RequestTracker:
-    """It knows a request by its identity, since a middleware may do anything to `meta`."""
+    """Each request's stage. It knows a request by its identity, since a middleware may do anything to `meta`."""
 
     def __init__(
         self,
@@ -90,7 +88,7 @@ class RequestTracker:
         host = self._unfinished[state]
         state.move_to(Stage.WAITING)
         self._deactivate(state, host)
-        state.shorten_last_answer()
+        state.shorten_last_result()
         self._memory.release(state)
         host.queue.add_retry(state, request)
         if not self._hosts.owns(host):
@@ -98,23 +96,23 @@ class RequestTracker:
 
     def abandon_retries(self, host: Host) -> None:
         while retry := host.queue.take_retry(early=True):
-            self.finish(retry.state, None if retry.state.own_redirects else retry.state.last_answer)
+            self.finish(retry.state, None if retry.state.own_redirects else retry.state.last_result)
 
     def scrape(self, state: RequestState) -> None:
         state.move_to(Stage.SCRAPING)
 
-    def finish(self, state: RequestState, answer: Response | BaseException | None) -> None:
-        """The one way in which a request ends. With no answer nothing is recorded, and its URL stays due."""
+    def finish(self, state: RequestState, result: Response | BaseException | None) -> None:
+        """The one way in which a request ends. With no result nothing is recorded, and its URL stays due."""
         state.move_to(Stage.FINISHED)
         host, row, items = self._unfinished.pop(state), state.row, state.scraped.items
         assert row is not None
         self._retried.pop(state, None)
         self._deactivate(state, host)
-        if answer is None or state.postponed or isinstance(answer, Postponed):
+        if result is None or state.postponed or isinstance(result, Postponed):
             host.queue.put_back(row)
             requested = state.tries > 0
         else:
-            outcome = outcome_of(self._context, state, state.reloaded or answer)
+            outcome = outcome_of(self._context, state, state.reloaded or result)
             if items or (items is not None and row.fetched_at is not None and outcome.status in _REPLACES_ITEMS):
                 self._buffer.add_items(row.key, items)
             self._buffer.add(outcome)
@@ -122,8 +120,8 @@ class RequestTracker:
             requested = outcome.requested
         self._memory.release(state)  # only now, when the buffer counts its body
         self._results.release(state)
-        if isinstance(answer, Response):
-            self._finished.add(answer)
+        if isinstance(result, Response):
+            self._finished.add(result)
         if not requested:
             self._budget.refund()
 

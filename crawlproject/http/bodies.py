@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from tempfile import TemporaryFile
 
 from crawlproject import limits
 from crawlproject.config.table import Options
@@ -115,3 +117,22 @@ class BodyLimit:
             return OverMaxsize(verb, size, self._most, head.status)
         option = " (max_bytes)" if self._state.purpose is not Purpose.SITEMAP else ""
         return Cancelled("too_large", f"its body is over {self._most:,} bytes{option}", head.status)
+
+
+@contextmanager
+def spooled(body: bytearray) -> Iterator[None]:
+    """`body` is empty meanwhile, unless no file can be written."""
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(TemporaryFile(buffering=0))
+            is_written = file.write(body) == len(body)
+        except OSError:
+            is_written = False
+        if is_written:
+            body.clear()
+        try:
+            yield
+        finally:
+            if is_written:
+                file.seek(0)
+                body[:0] = file.readall()

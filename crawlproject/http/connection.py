@@ -11,17 +11,20 @@ from typing import cast
 
 from twisted.internet.ssl import Certificate
 
+from crawlproject import limits
 from crawlproject.fetch.errors import StaleConnection, TransientError
-from crawlproject.http.deadline import Deadline
+from crawlproject.http.bodies import spooled
 from crawlproject.http.errors import ConnectionBroken, DataLoss, ResponseTimeout
 from crawlproject.http.reader import ResponseReader
-from crawlproject.http.spool import spooled
 
 _GRACE_SECONDS = 3.0  # for the body of a redirect or an error, which we can do without
 _RECHECK_SECONDS = 1.0  # earned time is taken back when the run is ending
 
 #: Asks for memory for so many bytes. It gives a future if the download must wait for that.
 Reserve = Callable[[int], asyncio.Future[None] | None]
+
+SLOWEST_DOWNLOAD = 8 * limits.KIB  # bytes a second; each second's worth earns one more second
+MOST_TIMEOUTS = 20  # no response gets more than this many times `timeout`
 
 
 class Connection(asyncio.Protocol):
@@ -146,3 +149,33 @@ class Connection(asyncio.Protocol):
     def close(self) -> None:
         self.is_open = False
         self.transport.abort()
+
+
+class Deadline:
+    """Times are by the event loop's clock. While `may_extend` is false, the response has `timeout` and no more."""
+
+    def __init__(self, began: float, timeout: float, may_extend: Callable[[], bool] = lambda: False) -> None:
+        self.began = self._last_data = began
+        self.timeout = timeout
+        self._may_extend = may_extend
+        self._received = 0
+
+    @property
+    def first(self) -> float:
+        return self.began + self.timeout
+
+    def add_pause(self, seconds: float) -> None:
+        """Time for which we did not read is not the server's."""
+        self.began += seconds
+        self._last_data += seconds
+
+    def note_progress(self, received: int, now: float) -> None:
+        """`received` is the size of the body so far."""
+        if received > self._received:
+            self._received, self._last_data = received, now
+
+    def current(self) -> float:
+        if not self._may_extend():
+            return self.first
+        earned = self.first + self._received / SLOWEST_DOWNLOAD
+        return min(earned, self._last_data + self.timeout, self.began + MOST_TIMEOUTS * self.timeout)

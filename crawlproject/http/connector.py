@@ -13,13 +13,11 @@ from aiohappyeyeballs import AddrInfoType, addr_to_addr_infos, start_connection
 
 from crawlproject.fetch.errors import OutOfFiles, Unreachable
 from crawlproject.http import tls
-from crawlproject.http.connection import Connection
-from crawlproject.http.deadline import Deadline
+from crawlproject.http.connection import Connection, Deadline
 from crawlproject.http.errors import ConnectFailed, ConnectTimeout, ResponseTimeout
 from crawlproject.http.handshake import Handshakes
-from crawlproject.http.proxies import Proxy
+from crawlproject.http.proxies import Proxy, Route
 from crawlproject.http.reader import ResponseReader
-from crawlproject.http.route import Route
 
 _ATTEMPT_SECONDS = 0.25  # before the next address is tried as well (RFC 8305 §5)
 

@@ -15,33 +15,30 @@ from scrapy.http import Response
 
 from crawlproject import limits
 from crawlproject.config.table import Options
-from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.fetch.budgets import HOSTS_PER_CONNECTION, ByteBudget, ConnectionBudget
 from crawlproject.fetch.component import Component
+from crawlproject.fetch.context import RunStatus
 from crawlproject.fetch.errors import FetchError, OutOfFiles, Postponed, Refused
 from crawlproject.fetch.state import Purpose, RequestState, state_of
-from crawlproject.fetch.status import RunStatus
-from crawlproject.http.bodies import BodyLimit, OverMaxsize
-from crawlproject.http.connection import Connection
+from crawlproject.http.bodies import BodyLimit, OverMaxsize, spooled
+from crawlproject.http.connection import Connection, Deadline
 from crawlproject.http.connector import Connector
-from crawlproject.http.deadline import Deadline
 from crawlproject.http.download_settings import DownloadSettings
 from crawlproject.http.errors import DataLoss, UnsupportedUrl
 from crawlproject.http.handshake import Handshakes
 from crawlproject.http.issuers import IssuerDownloader
 from crawlproject.http.messages import build_response, request_bytes
 from crawlproject.http.pool import Pool
-from crawlproject.http.proxies import Proxies
+from crawlproject.http.proxies import Proxies, Route
 from crawlproject.http.reader import Head, ResponseReader
 from crawlproject.http.resolver import Resolver
-from crawlproject.http.route import Route
 from crawlproject.http.signals import DownloadSignals
-from crawlproject.http.spool import spooled
 from crawlproject.http.tls import TlsSettings
+from crawlproject.memory import drop_tracebacks
 from crawlproject.model import Rejection, SkipReason
 from crawlproject.policy.addresses import is_private, registered_domain
 from crawlproject.signals import host_released
-from crawlproject.tracebacks import drop_tracebacks
 
 logger = logging.getLogger(__name__)
 
@@ -50,20 +47,25 @@ class HttpHandler(Component, BaseDownloadHandler):
     lazy = True
 
     def __init__(
-        self, crawler: Crawler, policies: Policies, status: RunStatus, memory: ByteBudget, connections: ConnectionBudget
+        self,
+        crawler: Crawler,
+        config: CrawlConfig,
+        status: RunStatus,
+        memory: ByteBudget,
+        connections: ConnectionBudget,
     ) -> None:
         super().__init__(crawler)
         self._memory = memory
-        self._policies = policies
+        self._config = config
         self._status = status
-        self._options = options = policies.options
+        self._options = options = config.options
         self._settings = DownloadSettings.read(crawler.settings, options)
         self._connector = Connector(Handshakes(options.ca_file, TlsSettings.read(crawler.settings)), options.user_agent)
         self._pool = Pool(min(HOSTS_PER_CONNECTION * options.concurrency, connections.most_idle))  # one for each host
         crawler.signals.connect(self._pool.note_released, host_released)
         self._proxies = Proxies(options.proxy)
         self._resolver = Resolver()
-        self._issuers = IssuerDownloader(policies, self._open)
+        self._issuers = IssuerDownloader(config, self._open)
         self._slots_by_address: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
         self._per_address = _most_per_address(options)
         self._has_warned_of_data_loss = False
@@ -73,8 +75,8 @@ class HttpHandler(Component, BaseDownloadHandler):
         url = state.url_of(request)
         if url is None:
             raise UnsupportedUrl("url", "it is not an http or https URL")
-        if self._options is not self._policies.options:  # `set` has changed them
-            self._options = self._policies.options
+        if self._options is not self._config.options:  # `set` has changed them
+            self._options = self._config.options
             if (most := _most_per_address(self._options)) != self._per_address:
                 self._per_address, self._slots_by_address = most, WeakValueDictionary()
         route = self._route(request, url)
@@ -115,7 +117,7 @@ class HttpHandler(Component, BaseDownloadHandler):
     async def _addresses(self, url: str, route: Route, timeout: float, from_private: bool) -> list[str]:
         """Those to connect to. No name is looked up again, so it cannot change its answer after the guard."""
         found = [route.host] if route.proxy else await self._resolver.addresses(route.host, timeout)
-        allowed = [address for address in found if self._policies.rules.may_connect(url, address, from_private)]
+        allowed = [address for address in found if self._config.rules.may_connect(url, address, from_private)]
         if not allowed:
             raise Refused(Rejection(SkipReason.PRIVATE, f"{found[0]} is a private address"))
         return await self._resolver.addresses(route.proxy.host, timeout) if route.proxy else allowed
@@ -135,7 +137,7 @@ class HttpHandler(Component, BaseDownloadHandler):
         if connection is None:
             connection = await self._connect(request, route, addresses, deadline)
         state.note_address(route.host if route.proxy else connection.address)
-        limit = BodyLimit(state, self._options, settings, self._policies.parser.others)
+        limit = BodyLimit(state, self._options, settings, self._config.parser.others)
         signals = None if is_ours else DownloadSignals(self.crawler, request, settings.warnsize)
         reader = _reader(request, limit, signals)
         stop = None

@@ -15,7 +15,7 @@ from cachetools import LRUCache
 
 from crawlproject.http import tls
 from crawlproject.http.connection import Connection
-from crawlproject.http.route import Route
+from crawlproject.http.proxies import Route
 
 if TYPE_CHECKING:
     from crawlproject.http.certificates import IssuerFinder

@@ -11,15 +11,14 @@ from scrapy import Request
 from scrapy.http import Response
 
 from crawlproject import limits
-from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.fetch.errors import FetchError, Refused
 from crawlproject.fetch.responses import follow_redirects
 from crawlproject.fetch.state import Purpose, RequestState
-from crawlproject.http.connection import Connection
-from crawlproject.http.deadline import Deadline
+from crawlproject.http.connection import Connection, Deadline
 from crawlproject.http.messages import build_response, request_bytes
+from crawlproject.http.proxies import Route
 from crawlproject.http.reader import ResponseReader
-from crawlproject.http.route import Route
 from crawlproject.policy.urls import resolve
 
 logger = logging.getLogger(__name__)
@@ -35,8 +34,8 @@ Open = Callable[[Request], Awaitable[tuple[Route, Connection, Deadline]]]
 class IssuerDownloader:
     """This is part of a handshake, and no page. So scope and robots.txt do not apply, but the guards do."""
 
-    def __init__(self, policies: Policies, open_connection: Open) -> None:
-        self._policies = policies
+    def __init__(self, config: CrawlConfig, open_connection: Open) -> None:
+        self._config = config
         self._open = open_connection
         self._known: TTLCache[str, bytes] = TTLCache(_URLS_KEPT, _LIFETIME_SECONDS)
 
@@ -57,10 +56,10 @@ class IssuerDownloader:
         return response.body
 
     async def _get(self, page: Request, from_private: bool, url: str) -> Response:
-        if rejection := self._policies.rules.judge_port(url):
+        if rejection := self._config.rules.judge_port(url):
             raise Refused(rejection)
         state = RequestState(Purpose.LOAD, from_private=from_private)
-        request = state.request(url, headers={"User-Agent": self._policies.options.user_agent})
+        request = state.request(url, headers={"User-Agent": self._config.options.user_agent})
         request.headers.setlist("Proxy-Authorization", page.headers.getlist("Proxy-Authorization"))
         request.meta.update({name: page.meta[name] for name in ("proxy", "bindaddress") if name in page.meta})
         route, connection, deadline = await self._open(request)

@@ -11,8 +11,8 @@ from crawlproject.fetch.errors import FetchError
 from crawlproject.http import coding
 from crawlproject.http.bodies import media_of
 from crawlproject.http.connection import Connection
+from crawlproject.http.proxies import Route
 from crawlproject.http.reader import Head
-from crawlproject.http.route import Route
 from crawlproject.policy.urls import authority_of, origin_of, target_of
 
 _OURS = (b"Host", b"Content-Length", b"Transfer-Encoding", b"Connection", b"Proxy-Authorization")

@@ -6,7 +6,7 @@ from collections import OrderedDict
 from time import monotonic
 
 from crawlproject.http.connection import Connection
-from crawlproject.http.route import Route
+from crawlproject.http.proxies import Route
 from crawlproject.policy.urls import host_of
 
 _IDLE_SECONDS = 30.0

@@ -1,4 +1,4 @@
-"""Which proxy, if any, a request goes through."""
+"""The route to a server, direct or through a proxy. Requests that have the same route can share connections."""
 
 from __future__ import annotations
 
@@ -7,11 +7,13 @@ from base64 import b64encode
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from ipaddress import ip_address, ip_network
+from typing import NamedTuple
 from urllib.parse import unquote, unquote_to_bytes, urlsplit
 from urllib.request import getproxies_environment
 
 from crawlproject.fetch.errors import FetchError
 from crawlproject.http.errors import ConnectFailed
+from crawlproject.policy.urls import authority_of, without_port
 
 _PARTS = re.compile(r"(?:(\w+)://)?(?:(.*)@)?(.*)", re.S)  # a password may hold any character, escaped or not
 # Both spellings of SOCKS5 leave names to the proxy: it may be the only one that can resolve them.
@@ -90,3 +92,26 @@ def _parse(url: str, source: str) -> Proxy:
         return Proxy(place.hostname, port, False, b"", True, unquote(name) or None, unquote(password) or None)
     secret = b64encode(unquote_to_bytes(user if ":" in user else f"{user}:")) if user else b""
     return Proxy(place.hostname, port, scheme == "https", secret and b"Proxy-Authorization: Basic %b\r\n" % secret)
+
+
+class Route(NamedTuple):
+    host: str  # without brackets
+    port: int
+    tls: bool
+    proxy: Proxy | None = None
+    bind_address: tuple[str, int] | None = None
+
+    @classmethod
+    def direct(cls, url: str, bind_address: tuple[str, int] | None = None) -> Route:
+        authority, tls = authority_of(url), url.startswith("https")
+        name = without_port(authority)
+        return cls(name.strip("[]"), int(authority[len(name) + 1 :] or (443 if tls else 80)), tls, None, bind_address)
+
+    @property
+    def authority(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    @property
+    def relay(self) -> Proxy | None:
+        """The proxy, if it is sent the request itself instead of carrying a tunnel."""
+        return self.proxy if self.proxy and not self.tls and not self.proxy.socks else None

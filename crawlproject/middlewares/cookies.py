@@ -12,33 +12,33 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
 from crawlproject.config.cookie_file import read_cookie_file
-from crawlproject.crawldb.policies import Policies
-from crawlproject.fetch.component import Component, runs_site_spider
-from crawlproject.fetch.cookies import CookieJars
+from crawlproject.crawldb.crawl_config import CrawlConfig
+from crawlproject.fetch.component import Component
 from crawlproject.fetch.responses import redirect_target
 from crawlproject.fetch.state import Purpose, RequestState, state_of
-from crawlproject.frontier.packing import pack, unpack
+from crawlproject.frontier.serialize import pack, unpack
 from crawlproject.model import Via
 from crawlproject.policy.addresses import registered_domain
-from crawlproject.policy.cookie_gates import OfferedCookies, RedirectChains, SetCookie
 from crawlproject.policy.cookies import SavedCookie, is_session, merge_cookies, name_of
 from crawlproject.policy.urls import host_of, hostname_of, normalize, resolve
 from crawlproject.render.loads import PAGE_COOKIES
+from crawlproject.sessions.jars import CookieJars
+from crawlproject.sessions.walls import OfferedCookies, RedirectChains, SetCookie
 from crawlproject.terminal import say
 
-GATE_HOP = "crawlproject_gate_hop"
+WALL_HOP = "crawlproject_wall_hop"
 _TRIAL = "crawlproject_cookie_trial"
 
 
 class CookiesMiddleware(Component):
     """Requests that a user's code or a sign-in makes keep every cookie. The site spider's keep those that it needs."""
 
-    def __init__(self, crawler: Crawler, policies: Policies, jars: CookieJars) -> None:
+    def __init__(self, crawler: Crawler, config: CrawlConfig, jars: CookieJars) -> None:
         if not crawler.settings.getbool("COOKIES_ENABLED"):
             raise NotConfigured
-        self._policies = policies
+        self._config = config
         self._jars = jars
-        self._is_site_spider = runs_site_spider(crawler)
+        self._is_site_spider = not config.plugins.in_passes
         self._chains = RedirectChains()
         self._offered = OfferedCookies()
         self._from_file: dict[str, list[SavedCookie]] = {}  # by registered domain, until that is first requested
@@ -47,7 +47,7 @@ class CookiesMiddleware(Component):
     def clear(self) -> None:
         """Go back to the cookies that the user gave."""
         self._jars.clear()
-        self._from_file, path = {}, self._policies.options.cookies
+        self._from_file, path = {}, self._config.options.cookies
         for cookie in read_cookie_file(path) if path else ():
             self._from_file.setdefault(registered_domain(cookie.domain.removeprefix(".")), []).append(cookie)
 
@@ -57,8 +57,8 @@ class CookiesMiddleware(Component):
 
     def export(self) -> list[Any]:
         """The jars as JSON, without the sessions that a sign-in or the `cookies` file gave."""
-        rules = self._policies.rules
-        logins = [name for name, host in self._policies.options.hosts.items() if host.login]
+        rules = self._config.rules
+        logins = [name for name, host in self._config.options.hosts.items() if host.login]
         secret = {registered_domain(name.removeprefix(".")) for name in (*logins, *rules.cookie_domains)}
         kept = []
         for name, domain, cookies in self._jars.saved():
@@ -100,10 +100,10 @@ class CookiesMiddleware(Component):
     def _open_file_for(self, url: str) -> None:
         """A browser's export holds sessions with many sites, and a link to one of them must not spend it."""
         domain = registered_domain(hostname_of(url))
-        if domain in self._from_file and self._policies.rules.gets_saved_cookies(url):
+        if domain in self._from_file and self._config.rules.gets_saved_cookies(url):
             self._jars.put(cookies := self._from_file.pop(domain))
             if all(cookie.expires and cookie.expires < time.time() for cookie in cookies):
-                say(f"The cookies for {domain} in {self._policies.options.cookies} have expired. Save them again.")
+                say(f"The cookies for {domain} in {self._config.options.cookies} have expired. Save them again.")
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
         has_cookies = b"Set-Cookie" in response.headers
@@ -152,7 +152,7 @@ class CookiesMiddleware(Component):
 
     def _names_held(self, url: str, jar: Any) -> set[str]:
         """In the jar, or in the Cookie header that a profile gives."""
-        headers = self._policies.options.for_host(host_of(url)).headers
+        headers = self._config.options.for_host(host_of(url)).headers
         own = [value for name, value in headers.items() if name.lower() == "cookie"]
         pairs = ";".join([(self._jars.header(url, jar) or b"").decode("latin-1"), *own])
         return set(map(name_of, pairs.split(";")))
@@ -161,7 +161,7 @@ class CookiesMiddleware(Component):
 def _keeps_every_cookie(state: RequestState, request: Request) -> bool:
     if state.row is not None:
         return state.row.request is not None
-    return state.purpose is Purpose.LOAD and PAGE_COOKIES not in request.meta and GATE_HOP not in request.meta
+    return state.purpose is Purpose.LOAD and PAGE_COOKIES not in request.meta and WALL_HOP not in request.meta
 
 
 def _is_hop(state: RequestState) -> bool:

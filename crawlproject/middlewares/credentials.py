@@ -14,13 +14,13 @@ from crawlproject.fetch.component import Component
 from crawlproject.fetch.context import RunContext
 from crawlproject.fetch.errors import Postponed
 from crawlproject.fetch.state import state_of
-from crawlproject.frontier.hosts import HostPool
-from crawlproject.frontier.politeness import Politeness
-from crawlproject.frontier.sign_in import SIGN_IN_HOSTS
+from crawlproject.frontier.hosts.politeness import Politeness
+from crawlproject.frontier.hosts.pool import HostPool
 from crawlproject.model import UrlRow
 from crawlproject.policy.cookies import merge_cookies
 from crawlproject.policy.credentials import SecretMask, is_among, password_hash
 from crawlproject.policy.urls import resolve
+from crawlproject.sessions.sign_in import SIGN_IN_HOSTS
 
 
 class CredentialsMiddleware(Component):
@@ -28,7 +28,7 @@ class CredentialsMiddleware(Component):
 
     def __init__(self, context: RunContext, politeness: Politeness, hosts: HostPool, mask: SecretMask) -> None:
         options = context.options
-        if not (options.cookies or context.policies.rules.signed_in_hosts):
+        if not (options.cookies or context.config.rules.signed_in_hosts):
             raise NotConfigured
         self._headers = {name: _headers(host) for name, host in options.hosts.items()}
         self._passwords = {
@@ -37,7 +37,7 @@ class CredentialsMiddleware(Component):
             if host.basic_auth
         }
         self._accepted: set[str] = set()  # hosts that have taken their password in this run
-        self._policies = context.policies
+        self._config = context.config
         self._politeness = politeness
         self._hosts = hosts
         self._mask = mask
@@ -45,12 +45,12 @@ class CredentialsMiddleware(Component):
 
     async def process_request(self, request: Request) -> None:
         url = resolve(request.url)
-        if url is None or not self._policies.rules.is_signed_in(url):
+        if url is None or not self._config.rules.is_signed_in(url):
             return
         host = await self._politeness.host_for(state_of(request), url)
         if not is_among(url, host.credential_sites):
             # Cookies know no ports. Those of a saved session may be for a whole domain, of which few hosts have seeds.
-            is_guarded = host.has_seeds or host.name in self._policies.rules.signed_in_hosts
+            is_guarded = host.has_seeds or host.name in self._config.rules.signed_in_hosts
             if is_guarded and SIGN_IN_HOSTS not in request.meta:
                 request.headers.pop(b"Cookie", None)
             return

@@ -12,8 +12,8 @@ from crawlproject.fetch.budgets import ConnectionBudget
 from crawlproject.fetch.component import Component
 from crawlproject.fetch.errors import OutOfFiles, StaleConnection
 from crawlproject.fetch.state import RequestState, state_of
-from crawlproject.frontier.hosts import HostPool
-from crawlproject.frontier.politeness import Politeness
+from crawlproject.frontier.hosts.politeness import Politeness
+from crawlproject.frontier.hosts.pool import HostPool
 
 _FILES_SECONDS = 0.5  # for other requests to end
 

@@ -16,17 +16,17 @@ from scrapy.http import Response
 from crawlproject.config.table import Login
 from crawlproject.fetch.component import Component
 from crawlproject.fetch.context import RunContext
-from crawlproject.fetch.cookies import CookieJars
 from crawlproject.fetch.errors import Blocked, FetchError, Postponed, Refused
 from crawlproject.fetch.state import Purpose, RequestState, state_of
 from crawlproject.frontier.fetcher import Fetcher
-from crawlproject.frontier.hosts import HostPool
-from crawlproject.frontier.politeness import Politeness
-from crawlproject.frontier.session import Lapse, SessionSigns
-from crawlproject.frontier.sign_in import SIGN_IN_HOSTS, Landing, SignInClient, SignInError, send_form
+from crawlproject.frontier.hosts.politeness import Politeness
+from crawlproject.frontier.hosts.pool import HostPool
 from crawlproject.policy.credentials import is_among, password_hash
 from crawlproject.policy.urls import host_of, resolve
 from crawlproject.render.loads import PAGE_COOKIES
+from crawlproject.sessions.expiry import ExpirySign, SessionSigns
+from crawlproject.sessions.jars import CookieJars
+from crawlproject.sessions.sign_in import SIGN_IN_HOSTS, Landing, SignInClient, SignInError, send_form
 from crawlproject.terminal import Warnings
 
 _SENT_UNDER = "crawlproject_session"  # in `meta`: the number of the sign-in whose session it carries
@@ -48,8 +48,8 @@ class _Session:
     is_confirmed: bool = False  # a page has shown that signing in works
     needless: int = 0  # sign-ins in a row that changed nothing
     unanswered: int = 0  # forms in a row that were sent, and met an outage
-    last_good: str | None = None  # the URL of a page that showed no lapse
-    witness: str | None = None  # such a page, known to show one to a stranger
+    last_good: str | None = None  # the URL of a page that showed no sign of expiry
+    check_url: str | None = None  # such a page, known to show one to a stranger
 
 
 class LoginMiddleware(Component):
@@ -101,7 +101,7 @@ class LoginMiddleware(Component):
         session, is_page = self._sessions[host_of(response.url)], state.purpose is Purpose.PAGE
         if session.signs.is_sign_in_page(response.url):
             return response
-        if (lapse := session.signs.lapse_in(response, state.row, is_page)) is None:
+        if (sign := session.signs.expiry_sign_in(response, state.row, is_page)) is None:
             if is_page and response.status in (200, 304):
                 session.last_good, session.is_confirmed = response.url, True
                 if host := self._hosts.get(session.host):
@@ -109,52 +109,54 @@ class LoginMiddleware(Component):
             return response
         async with session.lock:
             if number == session.number and not session.failure:
-                return await self._look_into(session, lapse, request, response)
+                return await self._check_session(session, sign, request, response)
         state.note_own_redirect()
         return request.copy()  # it went out with a session that has since been replaced
 
-    async def _look_into(self, session: _Session, lapse: Lapse, request: Request, response: Response) -> Response:
+    async def _check_session(
+        self, session: _Session, sign: ExpirySign, request: Request, response: Response
+    ) -> Response:
         """The page is fetched again before any other, or a short session could be used up before its turn."""
-        if lapse is Lapse.ASKS_TO_SIGN_IN and not session.is_confirmed:
+        if sign is ExpirySign.ASKS_TO_SIGN_IN and not session.is_confirmed:
             self._fail(
                 session,
                 'the site still asks for it. Check the password, and give "success" if that is right',
                 is_refusal=True,
             )
-        is_doubtful = lapse is not Lapse.ASKS_TO_SIGN_IN or session.needless > 0
+        is_doubtful = sign is not ExpirySign.ASKS_TO_SIGN_IN or session.needless > 0
         is_alive = await self._is_alive(session) if is_doubtful else None
         if is_alive or (is_alive is None and session.needless >= _NEEDLESS_SIGN_INS):
-            session.signs.note(lapse, was_true=False)
+            session.signs.note(sign, was_true=False)
             return response
         await self._sign_in(session)
         state = state_of(request)
         state.note_own_redirect()
         again = await self._check(request.copy(), state)
-        is_cured = session.signs.lapse_in(again, state.row, state.purpose is Purpose.PAGE) is not lapse
-        session.signs.note(lapse, was_true=is_cured)
+        is_cured = session.signs.expiry_sign_in(again, state.row, state.purpose is Purpose.PAGE) is not sign
+        session.signs.note(sign, was_true=is_cured)
         session.needless = 0 if is_cured else session.needless + 1
-        session.witness = again.url if is_cured and state.row and again.status == 200 else session.witness
+        session.check_url = again.url if is_cured and state.row and again.status == 200 else session.check_url
         return again
 
     async def _is_alive(self, session: _Session) -> bool | None:
         """Asks for a page that was shown before, which spares the password. None if that cannot tell."""
-        if (url := session.witness or session.last_good) is None:
+        if (url := session.check_url or session.last_good) is None:
             return None
 
-        async def shows_lapse(**meta: object) -> bool:
+        async def shows_expiry(**meta: object) -> bool:
             request = (state := RequestState(Purpose.LOAD, from_private=True)).request(url)
             request.meta.update({PAGE_COOKIES: None, **meta})  # so that it leaves no cookie of its own
             response = await self._check(request, state)
-            return response.status != 200 or session.signs.lapse_in(response) is not None
+            return response.status != 200 or session.signs.expiry_sign_in(response) is not None
 
         try:
-            if await shows_lapse():
+            if await shows_expiry():
                 return False
-            if session.witness is None and await shows_lapse(dont_merge_cookies=True):
-                session.witness = url
+            if session.check_url is None and await shows_expiry(dont_merge_cookies=True):
+                session.check_url = url
         except (FetchError, Blocked, Refused):
             return None
-        return True if session.witness else None
+        return True if session.check_url else None
 
     def _check(self, request: Request, state: RequestState) -> Awaitable[Response]:
         request.meta.update({_CHECKING: state, "dont_retry": True})
@@ -190,7 +192,7 @@ class LoginMiddleware(Component):
     def _sender(self, login: Login) -> Callable[[SignInClient, bool], Awaitable[Landing]]:
         if not login.browser:
             return send_form
-        from crawlproject.middlewares.browser_login import BrowserSignIn
+        from crawlproject.render.sign_in import BrowserSignIn
 
         return BrowserSignIn(self._crawler, self._options, self._jars).send_form
 

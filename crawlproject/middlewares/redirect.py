@@ -1,4 +1,4 @@
-"""Follows the redirects that lead back to the same row: a cookie gate, or a session id added to the URL.
+"""Follows the redirects that lead back to the same row: a cookie wall, or a session id added to the URL.
 
 Any other redirect gives its target a row of its own.
 """
@@ -13,31 +13,31 @@ from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
-from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.fetch.component import Component
 from crawlproject.fetch.errors import FetchError, Postponed, TransientError
 from crawlproject.fetch.responses import follow_redirects, redirect_target
 from crawlproject.fetch.state import Purpose, RequestState, state_of
 from crawlproject.frontier.fetcher import Fetcher
-from crawlproject.frontier.sync import StoreSync
-from crawlproject.middlewares.cookies import GATE_HOP
+from crawlproject.frontier.sync.loop import StoreSync
+from crawlproject.middlewares.cookies import WALL_HOP
 from crawlproject.model import Status, UrlRow, Via
 from crawlproject.policy.urls import key_of, normalize, without_fragment
 from crawlproject.render.renderer import Renderer
 
 _MOST = 3
-_GATE_HOPS = 5
+_WALL_HOPS = 5
 _DEAD_ENDS_KEPT = 10_000
 _TEMPORARY = (302, 303, 307)
 
 
 class OwnRedirectMiddleware(Component):
-    def __init__(self, policies: Policies, fetcher: Fetcher, sync: StoreSync, renderer: Renderer) -> None:
-        self._policies = policies
+    def __init__(self, config: CrawlConfig, fetcher: Fetcher, sync: StoreSync, renderer: Renderer) -> None:
+        self._config = config
         self._fetcher = fetcher
         self._renderer = renderer
         self._stored_row = sync.stored_row
-        self._dead_ends: set[str] = set()  # the keys of URLs that looked like gates, and did not lead back
+        self._dead_ends: set[str] = set()  # the keys of URLs that looked like walls, and did not lead back
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
@@ -47,7 +47,7 @@ class OwnRedirectMiddleware(Component):
         if (row := state.row) is None or state.own_redirects >= _MOST or request.meta.get("dont_redirect"):
             return response
         if not self._names(row, target):
-            target = await self._through_gate(row, request, response, target)
+            target = await self._through_wall(row, request, response, target)
         elif target == request.url and b"Set-Cookie" not in response.headers:
             target = None  # asking again would change nothing
         if target is None:
@@ -56,24 +56,24 @@ class OwnRedirectMiddleware(Component):
         return request.replace(url=target)
 
     def _final_form(self, url: str) -> str:
-        return self._policies.final_form(normalize(url) or url)
+        return self._config.final_form(normalize(url) or url)
 
     def _names(self, row: UrlRow, url: str) -> bool:
         return self._final_form(url) == without_fragment(row.url)
 
-    async def _through_gate(self, row: UrlRow, request: Request, response: Response, url: str) -> str | None:
-        """A gate that has had its turn gets no other, but each run needs its cookie. So it is passed here.
+    async def _through_wall(self, row: UrlRow, request: Request, response: Response, url: str) -> str | None:
+        """A wall that has had its turn gets no other, but each run needs its cookie. So it is passed here.
 
-        Gives the URL that it leads back to. A gate that is met for the first time is left to the crawl database.
+        Gives the URL that it leads back to. A wall that is met for the first time is left to the crawl database.
         """
         key = key_of(self._final_form(url))
         is_hop = row.via is Via.REDIRECT and row.digest is None
         if response.status not in _TEMPORARY or is_hop or key in self._dead_ends:
             return None
-        gate = await self._stored_row(key)
-        if gate is None or gate.status is not Status.REDIRECTED:
+        wall = await self._stored_row(key)
+        if wall is None or wall.status is not Status.REDIRECTED:
             return None
-        if not gate.sets_cookie and b"Set-Cookie" not in response.headers and row.digest is None:
+        if not wall.sets_cookie and b"Set-Cookie" not in response.headers and row.digest is None:
             return None
         async with self._locks.setdefault(key, asyncio.Lock()):  # or every page would find out for itself
             is_futile = key in self._dead_ends or state_of(request).own_redirects > 1
@@ -88,16 +88,16 @@ class OwnRedirectMiddleware(Component):
         async def fetch(url: str) -> Response:
             nonlocal state
             state = RequestState(Purpose.LOAD, from_private=state.is_private)
-            gate = replace(row, url=self._final_form(url), via=Via.REDIRECT, from_private=state.from_private)
-            if self._policies.rules.judge(gate):
+            wall = replace(row, url=self._final_form(url), via=Via.REDIRECT, from_private=state.from_private)
+            if self._config.rules.judge(wall):
                 raise IgnoreRequest
             hop = state.request(url)
-            hop.meta[GATE_HOP] = True
+            hop.meta[WALL_HOP] = True
             hop.meta.update({name: request.meta[name] for name in ("cookiejar", "proxy") if name in request.meta})
-            return await self._renderer.follow_gate(await self._fetcher.fetch(hop))
+            return await self._renderer.follow_wall(await self._fetcher.fetch(hop))
 
         try:
-            last = await follow_redirects(url, fetch, lambda _, target: not self._names(row, target), _GATE_HOPS - 1)
+            last = await follow_redirects(url, fetch, lambda _, target: not self._names(row, target), _WALL_HOPS - 1)
         except (Postponed, TransientError):
             raise
         except (IgnoreRequest, FetchError):

@@ -9,7 +9,7 @@ from scrapy import Request
 from crawlproject.fetch.component import Component
 from crawlproject.fetch.errors import Blocked, Postponed, Refused
 from crawlproject.fetch.state import Purpose, state_of
-from crawlproject.frontier.politeness import Politeness
+from crawlproject.frontier.hosts.politeness import Politeness
 from crawlproject.frontier.robots_reader import RobotsReader
 from crawlproject.http.errors import origin_down
 from crawlproject.policy.urls import origin_of

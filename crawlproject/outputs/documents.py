@@ -8,7 +8,7 @@ from crawlproject.batching import batches
 from crawlproject.extract.language import detect_language
 from crawlproject.extract.markdown import text_as_markdown
 from crawlproject.limits import MIB
-from crawlproject.model import Capture, Document, Heading, Page, Selectors, UrlRow
+from crawlproject.model import Document, Heading, Selectors, UrlRow
 from crawlproject.outputs.site_template import SiteTemplates
 from crawlproject.policy.media import HTML, XHTML
 from crawlproject.store.crawls import Crawl
@@ -27,11 +27,6 @@ def documents_of(crawl: Crawl, rows: Iterable[UrlRow], markdown: bool = True) ->
         for key, page in crawl.pages.get_many(by_key):
             row = by_key[key]
             yield row, _document(row, page, templates.edges(row.host, page), markdown)
-
-
-def document_of(row: UrlRow, page: Page, capture: Capture) -> Document:
-    """The document of a page that is not stored. `apply_content` gives the row its digest and content type."""
-    return _document(row, StoredPage.of(page, capture, row.fetched_at or 0.0), (0, 0), markdown=True)
 
 
 def _document(row: UrlRow, page: StoredPage, edges: tuple[int, int], markdown: bool) -> Document:

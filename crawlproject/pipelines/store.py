@@ -12,7 +12,7 @@ from crawlproject.config.plugins import page_editors
 from crawlproject.fetch.component import Component
 from crawlproject.fetch.errors import TransientError
 from crawlproject.fetch.state import current_state
-from crawlproject.frontier.packing import pack
+from crawlproject.frontier.serialize import pack
 from crawlproject.model import Page
 from crawlproject.pipelines.edits import EditChecker
 from crawlproject.terminal import Warnings

@@ -20,7 +20,8 @@ def is_private(host: str) -> bool:
     host = host.removesuffix(".")
     if host == "localhost" or host.endswith(".localhost"):  # RFC 6761 §6.3
         return True
-    if (address := _address(host)) is None:
+    address = _address(host)
+    if address is None:
         return False
     if isinstance(address, IPv6Address) and address not in _GLOBAL_UNICAST:
         return True

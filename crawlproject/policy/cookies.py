@@ -77,11 +77,13 @@ class Jar:
         host, domain = hostname_of(url), attributes.get("domain", "").lower().removeprefix(".")
         if domain and not (f".{host}".endswith(f".{domain}") and f".{domain}".endswith(f".{self._domain}")):
             return
-        if not (path := attributes.get("path", "")).startswith("/") or len(path) > 1024:
+        path = attributes.get("path", "")
+        if not path.startswith("/") or len(path) > 1024:
             path = path_of(url).rpartition("/")[0] or "/"
         key = _Key(name if equals else "", f".{domain}" if domain else host, path)
         self._cookies.pop(key, None)
-        if (expires := _expiry(attributes, now)) > now:
+        expires = _expiry(attributes, now)
+        if expires > now:
             self._cookies[key] = _Cookie(name + equals + value, expires, "secure" in attributes)
         if len(self._cookies) > limits.COOKIES_PER_DOMAIN:
             del self._cookies[next(iter(self._cookies))]
@@ -139,7 +141,8 @@ def is_session(header: str) -> bool:
 
 
 def _expiry(attributes: dict[str, str], now: float) -> float:
-    if _MAX_AGE(age := attributes.get("max-age", "")):
+    age = attributes.get("max-age", "")
+    if _MAX_AGE(age):
         return now + float(age)
     try:
         date = parsedate_tz(attributes.get("expires", ""))

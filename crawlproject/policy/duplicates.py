@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 
 from crawlproject.model import Page, UrlRow
-from crawlproject.policy.traps.words import words_of
+from crawlproject.policy.text import overlap
 
 _AGREEMENT = 0.8
 _OWN_TRIPLES = 20  # two texts that each have more than this to themselves are two pages in one template
@@ -51,10 +51,9 @@ def mostly_agree(one: str, other: str) -> bool:
         return one == other
     if shorter < _AGREEMENT * longer or not _shares_samples(one, other):
         return False
-    ours, theirs = _triples(one), _triples(other)
-    shared = len(ours & theirs)
-    apart = min(len(ours), len(theirs)) - shared
-    return shared >= _AGREEMENT * len(ours | theirs) > 0 and apart <= max(_OWN_TRIPLES, shared // 100)
+    shared, ours, theirs = overlap(one, other)
+    apart = min(ours, theirs) - shared
+    return shared >= _AGREEMENT * (ours + theirs - shared) > 0 and apart <= max(_OWN_TRIPLES, shared // 100)
 
 
 def _shares_samples(one: str, other: str) -> bool:
@@ -63,12 +62,6 @@ def _shares_samples(one: str, other: str) -> bool:
     return step < 10 * _SAMPLE_LENGTH or any(
         one[start : start + _SAMPLE_LENGTH] in other for start in range(step, len(one) - step, step)
     )
-
-
-def _triples(text: str) -> set[int]:
-    """Pairs of ideographs fall differently after an insertion, but only as far as the next punctuation mark."""
-    words = words_of(text)
-    return set(map(hash, zip(words, words[1:], words[2:], strict=False)))
 
 
 def elect(rows: Collection[UrlRow], agree: Callable[[UrlRow, UrlRow], bool]) -> dict[str, UrlRow]:

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from crawlproject.model import SUCCESSFUL, Capture, Change, Outcome, Page, Rejection, Status, UrlRow, Via
+from crawlproject.model import SUCCESSFUL, Capture, Change, Link, Outcome, Page, Rejection, Seed, Status, UrlRow, Via
 from crawlproject.policy import schedule
 from crawlproject.policy.addresses import is_private
 from crawlproject.policy.duplicates import digests_for, extras_of
 from crawlproject.policy.schedule import Timing
-from crawlproject.policy.symptoms import MISSING_STATUSES, SOFT_404
+from crawlproject.policy.suspects.symptoms import MISSING_STATUSES, SOFT_404
 from crawlproject.policy.urls import hostname_of
 from crawlproject.policy.validators import directives_of
 
 HELD = "held"  # the reason of a row whose last answer is not believed, or not yet
 _VALIDATOR_LENGTH = 500
 _CLOCK_SLACK = 300.0
+
+# A daily job never starts at quite the same time, and must not find that a day less a minute is too soon.
+_SHARE_OF_INTERVAL = 0.95
 
 
 def apply_verdict(row: UrlRow, rejection: Rejection | None) -> None:
@@ -59,7 +62,7 @@ def apply_outcome(row: UrlRow, outcome: Outcome, timing: Timing, host_rates: Seq
 
 
 def apply_hold(row: UrlRow, outcome: Outcome, detail: str, due: float) -> None:
-    """Nothing that the answer's own commit goes by is touched, so it can still be made."""
+    """Mark the row as waiting for a verdict on its response. Nothing that the later commit reads is touched."""
     if row.status is not Status.SKIPPED and row.fetched_at == outcome.row.fetched_at:
         row.status, row.reason, row.rule = Status.RETRY, HELD, f"it {detail[:300]}, which is not believed yet"
         row.http_status, row.due, row.reserved = outcome.http_status, due, None
@@ -73,7 +76,10 @@ def apply_retraction(row: UrlRow, now: float) -> None:
 
 
 def apply_lastmod(row: UrlRow, lastmod: float, now: float) -> None:
-    """A date with no time leaves open whether the page changed before our visit that day, or after it."""
+    """Make the row due if a sitemap's date says that it has changed.
+
+    A date with no time leaves open whether the page changed before our visit that day, or after it.
+    """
     moments = [lastmod] if lastmod < now + _CLOCK_SLACK else []
     has_moved = False
     if lastmod % schedule.DAY == 0 and lastmod < now + schedule.DAY and row.status is not Status.SKIPPED:
@@ -124,7 +130,7 @@ def apply_content(row: UrlRow, capture: Capture, page: Page | None) -> bool:
     row.etag, row.last_modified = (_validator(capture.header(name)) for name in ("etag", "last-modified"))
     row.readable = page is not None and page.readable and not page.noindex
     row.noindex = page is not None and page.readable and page.noindex
-    row.directives = directives_of(capture.headers) or (None if row.readable else "")
+    row.directives = directives_of(capture.headers) or None
     row.comparable = page is not None and row.readable and bool(page.content)
     row.rendered = page is not None and page.rendered and _owes_to_browser(page)
     row.rendering = (page.rendering or row.rendering) if page and page.rendered else None  # `reparse` has no new one
@@ -197,3 +203,16 @@ def note_touched(row: UrlRow, now: float, run_started: float) -> None:
     """Have indexes get the document again, though its page has not changed."""
     row.change = row.change if (row.revised or 0) >= run_started else None
     row.revised = now
+
+
+def ask_again(row: UrlRow, request: Link | Seed) -> None:
+    """Give the row to a new pass of a user's spider. It keeps its document, and takes today's callback and values."""
+    row.request, row.method, row.pass_number = request.request, request.method, request.pass_number
+    row.score, row.due, row.hops, row.reserved = request.score or 0.0, 0.0, 0, None
+
+
+def start_due(row: UrlRow | None, pass_number: int, interval: float) -> float:
+    """When a start request calls for a new pass. That its own page never changes says nothing of those behind it."""
+    if row is None or row.pass_number != pass_number:
+        return 0.0
+    return min(row.due, (row.fetched_at or row.due) + _SHARE_OF_INTERVAL * interval)

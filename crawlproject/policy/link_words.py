@@ -8,7 +8,7 @@ from string import ascii_lowercase
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
-from crawlproject.policy.traps.families import path_and_query
+from crawlproject.policy.urls import path_and_query
 
 
 def _words(text: str) -> frozenset[str]:
@@ -103,9 +103,21 @@ def joined(name: str) -> str:
 def account_verb(name: str) -> str | None:
     """In `logout`, `wp-login`, `user.logout` or `Special:UserLogin`, but not in `how-to-log-in`."""
     words = words_in(name)
-    while words and words[0] in ("wp", "user", "users", "do", "account", "member", "special", "auth", "admin"):
+    while words and words[0] in (
+        "wp",
+        "user",
+        "users",
+        "do",
+        "account",
+        "member",
+        "special",
+        "auth",
+        "admin",
+        "service",
+    ):
         del words[0]
-    return verb if (verb := "".join(words)) in ACCOUNT_VERBS else None
+    verb = "".join(words)
+    return verb if verb in ACCOUNT_VERBS else None
 
 
 def page_names(url: str) -> set[str]:

@@ -60,7 +60,8 @@ class PathRules:
     def pattern_against(self, url: str) -> bytes | None:
         spellings = f"{(target := target_of(url))} {unquote(target)}"
         may_match = list(map(spellings.__contains__, zlib.decompress(self._literals).decode().split(" ")))
-        if not (count := may_match.count(True)):
+        count = may_match.count(True)
+        if not count:
             return None
         lines = zlib.decompress(self._lines)
         if count <= _FEW_RULES:
@@ -146,7 +147,8 @@ class Robots:
 
 def robots_name(agent: str) -> str:
     """§2.2.1: the crawler's product token, in lower case. In an agent that begins like a browser's, it comes later."""
-    if (first := _token(agent)) != "mozilla":
+    first = _token(agent)
+    if first != "mozilla":
         return first
     rest = _ADDRESS.sub("", agent.lower())
     if compatible := _COMPATIBLE.search(rest):

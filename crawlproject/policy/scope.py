@@ -10,14 +10,15 @@ from typing import NamedTuple
 
 from crawlproject import limits
 from crawlproject.model import LinkMark, Rejection, Role, SkipReason, UrlRow, Via
-from crawlproject.policy.actions import is_sign_out, judge_link
+from crawlproject.policy.accounts import is_sign_out_url
 from crawlproject.policy.addresses import is_link_local, is_private
 from crawlproject.policy.media import is_asset, is_unread_archive
 from crawlproject.policy.per_host import PerHost
 from crawlproject.policy.seed_scope import SeedScope
-from crawlproject.policy.shapes import shape_of
-from crawlproject.policy.traps.detector import family_left, repeats_query, repeats_segments
-from crawlproject.policy.urls import authority_of, host_of, hostname_of, target_of, without_params
+from crawlproject.policy.traps.detector import blocked_family, repeats_query, repeats_segments
+from crawlproject.policy.url_patterns import shape_of
+from crawlproject.policy.urls import authority_of, host_of, hostname_of, without_params
+from crawlproject.policy.views.actions import judge_link
 
 #: Takes a URL, and gives the rule that rejects it, or None.
 UrlFilter = Callable[[str], str | None]
@@ -25,7 +26,6 @@ UrlFilter = Callable[[str], str | None]
 #: This holds even with `follow=all`.
 SIGNS_OUT = Rejection(SkipReason.ACTION, "it looks like a sign-out link, and the host has credentials")
 
-_SIGN_OUT = re.compile(r"(?<![a-z])(?:log|sign)[-_]?(?:out|off)(?![a-z])|sessions?/(?:destroy|end)\b", re.I)
 # Among the Fetch standard's bad ports: mail, shells and the like, which might take a request's lines for commands.
 _BAD_PORT = re.compile(
     r"https?://(?:[^/:\[]++|\[[^/\]]++\]):(?:[0179]|1[13579]|2[0-35]|37|4[23]|53|69|79|11[0139]|13[579]|143|389|465|51[2-5]|563|587|636"
@@ -106,7 +106,7 @@ class Rules:
             return None
         if self.max_per_host is not None and spent >= self.max_per_host:
             return Rejection(SkipReason.BUDGET, f"max_per_host = {self.max_per_host}")
-        if traps and (family := family_left(row, traps)) and self.may_be_trap(row):
+        if traps and (family := blocked_family(row, traps)) and self.may_be_trap(row):
             return Rejection(SkipReason.TRAP, f"{family} stopped giving new text or links")
         return self.judge_shape(row, views) if views else None
 
@@ -185,7 +185,7 @@ class Rules:
         for pattern in self.exclude:
             if pattern.search(url):
                 return Rejection(SkipReason.EXCLUDE, f"exclude = {pattern.pattern}")
-        return SIGNS_OUT if self.is_signed_in(url) and (_SIGN_OUT.search(target_of(url)) or is_sign_out(url)) else None
+        return SIGNS_OUT if self.is_signed_in(url) and is_sign_out_url(url) else None
 
     def _signing_out(self, row: UrlRow) -> Rejection | None:
         return SIGNS_OUT if row.mark == LinkMark.SIGN_OUT and self.is_signed_in(row.url) else None

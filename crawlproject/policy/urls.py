@@ -158,3 +158,11 @@ def _host_in(authority: str) -> str:
 def key_of(url: str, variant: str = "") -> str:
     """The URL's key in the store. It starts with the host, so that a host's rows lie together."""
     return f"{host_of(url)} {xxh3_64_hexdigest((url + variant).encode())}"
+
+
+def path_and_query(url: str) -> tuple[str, str]:
+    """A route counts as part of the path."""
+    target, _, route = url[url.index("/", 8) :].partition("#")
+    path, _, query = target.partition("?")
+    route, _, route_query = route.partition("?")
+    return path + route, query or route_query

@@ -32,6 +32,4 @@ def directives_of(headers: Iterable[tuple[str, str]]) -> str:
 
 def needs_full_response(row: UrlRow, headers: Iterable[tuple[str, str]]) -> bool:
     """After a 304. A header that it lacks may have been lifted, or only left out (RFC 9110 §15.4.5)."""
-    if row.directives is None and not row.readable:  # stored before directives were, perhaps under `noindex`
-        return "html" in (row.content_type or "") or "pdf" in (row.content_type or "")
     return directives_of(headers) != (row.directives or "")

@@ -8,8 +8,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from crawlproject.policy.controls import Action, Control, action_of
-from crawlproject.policy.exploring import MOST_ROUNDS, MOST_SECONDS, MOST_STEPS, Exploration, Limit, PressQueue
+from crawlproject.render.decide.controls import Action, Control, action_of
+from crawlproject.render.decide.exploring import MOST_ROUNDS, MOST_SECONDS, MOST_STEPS, Exploration, Limit, PressQueue
 
 _PATIENT_STEPS = 3  # in a row with nothing new, in which a page's timers are waited for
 _CAREFUL_STEPS = 10  # after these, each step covers a share of what is left

@@ -13,7 +13,7 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
 from crawlproject import limits
-from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.fetch.errors import FetchError, Postponed
 from crawlproject.fetch.responses import Hop, after_redirect, follow_redirects, redirect_target
 from crawlproject.fetch.state import Purpose, RequestState
@@ -22,7 +22,7 @@ from crawlproject.model import Capture, SkipReason
 from crawlproject.policy.addresses import registered_domain
 from crawlproject.policy.politeness import TRANSIENT_STATUSES
 from crawlproject.policy.urls import host_of, origin_of
-from crawlproject.render.cache import AnswerCache, capture_for_browser
+from crawlproject.render.cache import ResponseCache, capture_for_browser
 
 logger = logging.getLogger(__name__)
 
@@ -54,11 +54,11 @@ class Load:
 class Loader:
     """What all pages' loads share."""
 
-    def __init__(self, policies: Policies, fetcher: Fetcher, cache: AnswerCache) -> None:
-        self.policies = policies
+    def __init__(self, config: CrawlConfig, fetcher: Fetcher, cache: ResponseCache) -> None:
+        self.config = config
         self.fetcher = fetcher
         self.cache = cache
-        self.posts = [re.compile(pattern) for pattern in policies.options.render_posts]
+        self.posts = [re.compile(pattern) for pattern in config.options.render_posts]
         self.tasks: set[asyncio.Task[Capture | None]] = set()
         self.under_way: dict[str, tuple[RequestState, asyncio.Event]] = {}  # files, so that pages do not each fetch one
 
@@ -75,7 +75,7 @@ class Loading:
         self.foreign: set[str] = set()  # what it was denied, which `asset_hosts` would allow
         self.writes: set[str] = set()  # and which `render_posts` would
         self._loader = loader
-        self._rules = loader.policies.rules
+        self._rules = loader.config.rules
         self._page = page
         self._places = asyncio.Semaphore(_AT_ONCE)
         self._own: set[RequestState] = set()

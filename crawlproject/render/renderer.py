@@ -15,30 +15,29 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
-from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.errors import CrawlError
 from crawlproject.extract.forwarding import forward_target
-from crawlproject.fetch.component import runs_site_spider
+from crawlproject.fetch.context import RunStatus
 from crawlproject.fetch.errors import FetchError, Postponed, TransientError
 from crawlproject.fetch.parsing import ResponseParser
 from crawlproject.fetch.state import Purpose, RequestState, capture_of, state_behind
-from crawlproject.fetch.status import RunStatus
 from crawlproject.frontier.fetcher import Fetcher
-from crawlproject.frontier.hosts import HostPool
+from crawlproject.frontier.hosts.pool import HostPool
 from crawlproject.model import Capture, Failure, Page, RenderReport, Role, UrlRow
-from crawlproject.policy import rendering
-from crawlproject.policy.controls import Action
 from crawlproject.policy.duplicates import digest_of
-from crawlproject.policy.exploring import Exploration
-from crawlproject.policy.notices import declares_challenge, is_challenge
-from crawlproject.policy.rendering import Advice, KindStats, Learner, RenderReason
+from crawlproject.policy.suspects.notices import declares_challenge, is_challenge
 from crawlproject.policy.urls import key_of, normalize, without_fragment
-from crawlproject.render.cache import AnswerCache, capture_for_browser
+from crawlproject.render.cache import ResponseCache, capture_for_browser
 from crawlproject.render.chromium import NoBrowser, find_chromium
-from crawlproject.render.gates import GateCookies, as_redirect
+from crawlproject.render.decide import pages as rendering
+from crawlproject.render.decide.controls import Action
+from crawlproject.render.decide.exploring import Exploration
+from crawlproject.render.decide.pages import Advice, KindStats, Learner, RenderReason
 from crawlproject.render.loads import Loader
 from crawlproject.render.merge import added_links, merge, pages_among
 from crawlproject.render.notices import Notices
+from crawlproject.sessions.walls import WallCookies, as_redirect
 from crawlproject.terminal import say
 
 if TYPE_CHECKING:
@@ -77,21 +76,21 @@ class Renderer:
     def __init__(
         self,
         crawler: Crawler,
-        policies: Policies,
+        config: CrawlConfig,
         status: RunStatus,
         hosts: HostPool,
         fetcher: Fetcher,
         parser: ResponseParser,
     ) -> None:
         self._crawler = crawler
-        self._policies = policies
+        self._config = config
         self._status = status
         self._hosts = hosts
         self._parser = parser
-        self._options = options = policies.options
-        self.cache = AnswerCache(min(options.interval / 2, _CACHE_SECONDS) if options.watch else _CACHE_SECONDS)
-        self._loader = Loader(policies, fetcher, self.cache)
-        self.gate_cookies = GateCookies()
+        self._options = options = config.options
+        self.cache = ResponseCache(min(options.interval / 2, _CACHE_SECONDS) if options.watch else _CACHE_SECONDS)
+        self._loader = Loader(config, fetcher, self.cache)
+        self.wall_cookies = WallCookies()
         self._takes_cookies = crawler.settings.getbool("COOKIES_ENABLED")
         self._learner = Learner()
         self._action_learner = Learner()  # its kinds are a kind of page and an action
@@ -170,8 +169,8 @@ class Renderer:
         except FetchError:
             return self._fall_back(job, "its DOM cannot be read")
         if not is_challenge(loaded, capture.body):
-            if (target := self._take_cookies(visit)) and self._is_gate(job, visit, loaded, target):
-                return self._pass_gate(job, target)
+            if (target := self._take_cookies(visit)) and self._is_wall(job, visit, loaded, target):
+                return self._pass_wall(job, target)
             if target := _only_forwards_to(visit, loaded):
                 self._learn(job, visit, [], text=True)
                 job.state.note_reload(as_redirect(job.row.url, target, sets_cookie=False))
@@ -183,8 +182,8 @@ class Renderer:
         added = added_links(static, explored, traffic.links.values())
         report = _report(job, visit, loaded, explored)
         # A few more words from a tab are no reason for a stored page to look changed.
-        has_no_report = job.row.rendered and job.row.rendering is None  # and a digest that may be an older release's
-        is_enough = (has_no_report or job.is_stored(loaded)) and not rendering.gains_text(loaded, explored)
+        was_not_explored = job.row.rendered and not (job.row.rendering or {}).get("useful")
+        is_enough = (was_not_explored or job.is_stored(loaded)) and not rendering.gains_text(loaded, explored)
         rendered = loaded if is_enough else explored
         wrecked = "#" not in static.url and rendering.is_wrecked(static, rendered)
         text = not wrecked and rendering.gains_text(static, rendered)
@@ -211,7 +210,7 @@ class Renderer:
 
     def _learn(self, job: _Job, visit: Visit, links: list[str], text: bool) -> None:
         if job.stats is not None:
-            self._learner.learn(job.stats, filter(self._policies.rules.seed_scope.has_site, links), text)
+            self._learner.learn(job.stats, filter(self._config.rules.seed_scope.has_site, links), text)
         for action, finds in visit.exploration.finds.items() if visit.exploration else ():
             if stats := job.action_stats.get(action):
                 self._action_learner.learn(stats, finds)
@@ -228,10 +227,10 @@ class Renderer:
                 job.declined.add(action)
         return action in job.action_stats
 
-    async def follow_gate(self, response: Response) -> Response:
-        """For a hop in a chain of redirects: the redirect that it amounts to if it is a cookie gate, or else itself."""
+    async def follow_wall(self, response: Response) -> Response:
+        """For a hop in a chain of redirects: the redirect that it amounts to if it is a cookie wall, or else itself."""
         row = UrlRow(key_of(response.url), response.url)
-        is_site_spider = runs_site_spider(self._crawler)
+        is_site_spider = not self._config.plugins.in_passes
         if not is_site_spider or response.status != 200 or self._options.render_mode(row.host) == "off":
             return response
         static = await self._parser.parse(row, capture := capture_of(response))
@@ -253,17 +252,17 @@ class Renderer:
         """If the page set a cookie and then went somewhere, keep the cookie, and give the URL."""
         if not (self._takes_cookies and visit.forward and (visit.cookies_written or visit.new_cookies)):
             return None
-        self.gate_cookies.keep(visit.url, visit.new_cookies, visit.cookies_written)
+        self.wall_cookies.keep(visit.url, visit.new_cookies, visit.cookies_written)
         return normalize(visit.forward)
 
-    def _is_gate(self, job: _Job, visit: Visit, loaded: Page, target: str) -> bool:
+    def _is_wall(self, job: _Job, visit: Visit, loaded: Page, target: str) -> bool:
         """A page with text of its own may also set a cookie and reload, but is of use even if that never ends."""
         is_first_reload = target == job.row.url and not job.reloads
         if rendering.is_sparse(loaded):
             return bool(visit.cookies_written) or is_first_reload
         return bool(visit.cookies_written) and is_first_reload
 
-    def _pass_gate(self, job: _Job, target: str) -> _Reload | None:
+    def _pass_wall(self, job: _Job, target: str) -> _Reload | None:
         if job.stats is not None:
             self._learner.learn(job.stats, text=True)
         if target != job.row.url:
@@ -271,7 +270,7 @@ class Renderer:
             return None
         if job.reloads < _MOST_RELOADS:
             return _Reload()
-        job.state.fail(TransientError(Failure.CHALLENGE.value, "its cookie gate does not let the crawler in"))
+        job.state.fail(TransientError(Failure.CHALLENGE.value, "its cookie wall does not let the crawler in"))
         return None
 
     async def _reload(self, state: RequestState) -> tuple[Response, Page] | None:
@@ -323,7 +322,7 @@ class Renderer:
                 if self._missing is not None or self._status.is_closing:
                     return None
                 try:
-                    is_trusted = self._policies.rules.seed_scope.has_seed_host(job.row.url)
+                    is_trusted = self._config.rules.seed_scope.has_seed_host(job.row.url)
                     if not (is_trusted or await self._chromium().has_sandbox()):
                         return None
                     visit, survived = await self._run(job)
@@ -349,7 +348,7 @@ class Renderer:
 
         traffic = Traffic(self._loader, job.row.url, capture_for_browser(job.response), job.state.is_private)
         exploration = Exploration(job.click, partial(self._is_worth_trying, job))
-        visit = Visit(self._options, self._status, traffic, exploration, self.gate_cookies.for_browser(job.row.url))
+        visit = Visit(self._options, self._status, traffic, exploration, self.wall_cookies.for_browser(job.row.url))
         return visit, await browser.run(visit)
 
     def _note_missing(self, why: str, job: _Job) -> None:

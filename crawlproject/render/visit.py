@@ -16,12 +16,12 @@ from playwright.async_api import Page as Tab
 from scrapy import Request
 
 from crawlproject.config.table import Options
-from crawlproject.fetch.status import RunStatus
-from crawlproject.policy.exploring import Exploration, Limit
-from crawlproject.policy.rendering import Fault
+from crawlproject.fetch.context import RunStatus
+from crawlproject.render.decide.exploring import Exploration, Limit
+from crawlproject.render.decide.pages import Fault
 from crawlproject.render.explorer import Explorer
-from crawlproject.render.gates import BrowserCookie
 from crawlproject.render.traffic import Traffic
+from crawlproject.sessions.walls import BrowserCookie
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from shlex import quote
 
 from crawlproject.config.table import Options
 from crawlproject.model import SKIPPED_STATES, HostRecord, LinkMark, Role, SkipReason, Status, UrlRow
-from crawlproject.policy.actions import is_sign_out
+from crawlproject.policy.accounts import is_sign_out_url
 from crawlproject.policy.addresses import registered_domain
 from crawlproject.policy.urls import host_of, origin_of, path_of, without_params
 
@@ -48,7 +48,7 @@ def _for_skipped(row: UrlRow, options: Options, host: HostRecord) -> str | None:
         case SkipReason.VIEW if without_params(row.url, options.on(row.host).ignore_params) != row.url:
             return "--ignore-params '' lets it in."
         case SkipReason.ACTION | SkipReason.VIEW if options.on(row.host).follow == "pages":
-            if not (is_sign_out(row.url) or row.mark == LinkMark.SIGN_OUT):
+            if not (is_sign_out_url(row.url) or row.mark == LinkMark.SIGN_OUT):
                 return "--follow all lets it in, with every other action and view. As a seed it is fetched alone."
         case SkipReason.TRAP:
             return f"--trap-exempt {quote(_pattern(row.url))} lets it in."

@@ -10,7 +10,7 @@ from typing import Any
 from selectolax.lexbor import LexborHTMLParser
 
 from crawlproject.config.table import Options
-from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.stored_robots import StoredRobots
 from crawlproject.errors import CrawlError
 from crawlproject.model import SUCCESSFUL, Document, Link, Status, UrlRow, Via
@@ -49,24 +49,24 @@ class Preview:
         yield f"\n{counted(len(self.links), 'link')}, of which {followed:,} would be followed."
 
 
-def read_preview(crawl: Crawl, url: str, policies: Policies) -> Preview:
+def read_preview(crawl: Crawl, url: str, config: CrawlConfig) -> Preview:
     """Raises CrawlError, with the cause, if the URL gave no page."""
-    account = look_into(crawl, url, lambda: policies)
+    account = look_into(crawl, url, lambda: config)
     row = redirect_chain(crawl, account.row)[-1]
     if row.status not in SUCCESSFUL:
         facts = [f"{label}: {text}" for label, text in facts_of(account) if label not in ("Next", "Request")]
         raise CrawlError("\n  ".join([f"{account.row.url} gave no page.", *facts]))
-    policies.load_seeds(crawl)
+    config.load_seeds(crawl)
     document = next((document for _, document in documents_of(crawl, [row])), None)
     shown = [("Asked for", account.row.url)] if row is not account.row else []
     shown.append(("Response", f"HTTP {row.http_status}, {row.content_type}{', rendered' if row.rendered else ''}"))
     if document is None:
-        shown.append(("Document", dict(facts_of(look_into(crawl, row.url, lambda: policies)))["Status"]))
+        shown.append(("Document", dict(facts_of(look_into(crawl, row.url, lambda: config)))["Status"]))
     elif "html" in (row.content_type or "") and (stored := crawl.pages.get(row.key)):
-        shown += _selector_facts(stored.dom or stored.capture.body, policies.options.on(row.host))
+        shown += _selector_facts(stored.dom or stored.capture.body, config.options.on(row.host))
     links = next((links for _, links in crawl.pages.links_of([row.key])), [])
-    rejection = policies.rules.judge(replace(row, via=Via.LINK))
-    return Preview(row, shown, document, list(_fates(crawl, links, policies)), rejection.rule if rejection else None)
+    rejection = config.rules.judge(replace(row, via=Via.LINK))
+    return Preview(row, shown, document, list(_fates(crawl, links, config)), rejection.rule if rejection else None)
 
 
 def _selector_facts(html: str | bytes, options: Options) -> Iterator[tuple[str, str]]:
@@ -76,13 +76,13 @@ def _selector_facts(html: str | bytes, options: Options) -> Iterator[tuple[str, 
             yield name, f"{selector} matches {counted(len(LexborHTMLParser(html).css(selector)), 'element')}"
 
 
-def _fates(crawl: Crawl, links: list[Link], policies: Policies) -> Iterator[dict[str, Any]]:
+def _fates(crawl: Crawl, links: list[Link], config: CrawlConfig) -> Iterator[dict[str, Any]]:
     """`reason` is null for a link that would be followed. Only the page's own robots.txt has been read."""
     first: dict[str, Link] = {}
     for link in links:
-        first.setdefault(policies.final_form(link.url), link)
+        first.setdefault(config.final_form(link.url), link)
     rows = {row.key: row for row in crawl.urls.get_many(map(key_of, first))}
-    robots = StoredRobots(crawl, policies.options.agent)
+    robots = StoredRobots(crawl, config.options.agent)
     for url, link in first.items():
         row = rows.get(key_of(url))
         if row and row.status is Status.SKIPPED:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from crawlproject.batching import batches
 from crawlproject.config.seeds import read_seeds
 from crawlproject.config.sources import last_options
-from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.refilter import new_verdicts
 from crawlproject.crawldb.stored_robots import StoredRobots
 from crawlproject.model import SkipReason, Status, UrlRow, Via
@@ -20,10 +20,10 @@ Finding = dict[str, str | None]
 _SOME_PRIVATE_ADDRESS = "127.0.0.1"
 
 
-def probe(crawl: Crawl, policies: Policies, among: Iterable[UrlRow] | None = None) -> Iterator[tuple[UrlRow, Finding]]:
+def probe(crawl: Crawl, config: CrawlConfig, among: Iterable[UrlRow] | None = None) -> Iterator[tuple[UrlRow, Finding]]:
     """A URL that one rule lets go and another keeps out is not listed, since it would be requested by neither run."""
-    seeds = _load_seeds(crawl, policies)
-    rules, robots = policies.rules, StoredRobots(crawl, policies.options.agent)
+    seeds = _load_seeds(crawl, config)
+    rules, robots = config.rules, StoredRobots(crawl, config.options.agent)
     for row, verdict in new_verdicts(crawl, rules, _seeded(crawl.urls.scan() if among is None else among, seeds)):
         if verdict is None:
             # The rules see a name, and only the run that connected saw the address behind it.
@@ -34,16 +34,16 @@ def probe(crawl: Crawl, policies: Policies, among: Iterable[UrlRow] | None = Non
                 yield _finding(row, "admitted", row.rule)
         elif row.status not in (Status.SKIPPED, Status.BLOCKED):
             yield _finding(row, "rejected", verdict.rule)
-    if policies.options.agent != last_options(crawl.entry().options).agent:
-        yield from _for_another_agent(crawl, policies, robots, seeds)
+    if config.options.agent != last_options(crawl.entry().options).agent:
+        yield from _for_another_agent(crawl, config, robots, seeds)
 
 
-def _load_seeds(crawl: Crawl, policies: Policies) -> set[int]:
+def _load_seeds(crawl: Crawl, config: CrawlConfig) -> set[int]:
     """Gives the hashes of the seeds that these options add."""
-    policies.load_seeds(crawl)
+    config.load_seeds(crawl)
     seeds: set[int] = set()
-    for batch in batches(policies.final_form(seed.url) for seed in read_seeds(policies.options.seeds)):
-        policies.widen(set(map(root_of, batch)))
+    for batch in batches(config.final_form(seed.url) for seed in read_seeds(config.options.seeds)):
+        config.widen(set(map(root_of, batch)))
         seeds.update(map(hash, batch))
     return seeds
 
@@ -53,11 +53,11 @@ def _seeded(rows: Iterable[UrlRow], seeds: set[int]) -> Iterator[UrlRow]:
 
 
 def _for_another_agent(
-    crawl: Crawl, policies: Policies, robots: StoredRobots, seeds: set[int]
+    crawl: Crawl, config: CrawlConfig, robots: StoredRobots, seeds: set[int]
 ) -> Iterator[tuple[UrlRow, Finding]]:
     before = StoredRobots(crawl, last_options(crawl.entry().options).agent)
     for row in _seeded(crawl.urls.scan(statuses=[status for status in Status if status is not Status.SKIPPED]), seeds):
-        if policies.rules.judge(row) is None:
+        if config.rules.judge(row) is None:
             old, new = before.rule_against(row.url), robots.rule_against(row.url)
             if (old is None) != (new is None):
                 yield _finding(row, "rejected" if new else "admitted", f"robots.txt: {new or old}")

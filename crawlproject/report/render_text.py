@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from crawlproject.model import RenderReport
-from crawlproject.policy.exploring import MOST_ROUNDS, MOST_SECONDS, MOST_STEPS, Limit
-from crawlproject.policy.rendering import Fault, RenderReason
+from crawlproject.render.decide.exploring import MOST_ROUNDS, MOST_SECONDS, MOST_STEPS, Limit
+from crawlproject.render.decide.pages import Fault, RenderReason
 from crawlproject.terminal import counted
 
 _REASONS: dict[str, str] = {

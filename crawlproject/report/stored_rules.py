@@ -7,13 +7,13 @@ import json
 from scrapy.settings import BaseSettings
 
 from crawlproject.config.sources import OptionSources
-from crawlproject.crawldb.policies import Policies
-from crawlproject.run.prepare import policies_for
+from crawlproject.crawldb.crawl_config import CrawlConfig
+from crawlproject.run.prepare import config_for
 from crawlproject.store.crawls import Crawl
 
 
-def stored_policies(crawl: Crawl, sources: OptionSources, settings: BaseSettings) -> Policies:
+def stored_config(crawl: Crawl, sources: OptionSources, settings: BaseSettings) -> CrawlConfig:
     """The last run's, with the given options on top. Its seeds are yet to be loaded."""
     entry = crawl.entry()
     domains = json.loads(entry.rules or "{}").get("allowed_domains", ())
-    return policies_for(sources.offline_options(entry.options), settings, domains)
+    return config_for(sources.offline_options(entry.options), settings, domains)

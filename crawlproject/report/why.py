@@ -10,7 +10,7 @@ from functools import cache
 from crawlproject import limits
 from crawlproject.config.sources import last_options
 from crawlproject.config.table import Options
-from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.stored_robots import StoredRobots
 from crawlproject.errors import UsageError
 from crawlproject.model import HostRecord, Status, UrlRow
@@ -37,12 +37,12 @@ class Account:
     robots_rule: str | None = None
 
 
-def look_into(crawl: Crawl, typed: str, make_policies: Callable[[], Policies]) -> Account:
-    """The policies take in all the seeds, so they are made only for a URL that has no row."""
-    policies, spellings = cache(make_policies), _spellings(typed)
+def look_into(crawl: Crawl, typed: str, make_config: Callable[[], CrawlConfig]) -> Account:
+    """The config takes in all the seeds, so it is made only for a URL that has no row."""
+    config, spellings = cache(make_config), _spellings(typed)
     row = _first_known(crawl, spellings)
     if row is None:
-        spellings = [policies().final_form(url) for url in spellings]
+        spellings = [config().final_form(url) for url in spellings]
         row = _first_known(crawl, [*spellings, *(twin for url in spellings for twin in _twins(url))])
     url = row.url if row else spellings[0]
     entry, host = crawl.entry(), crawl.hosts.get(host_of(url)) or HostRecord(host_of(url))
@@ -51,7 +51,7 @@ def look_into(crawl: Crawl, typed: str, make_policies: Callable[[], Policies]) -
     if row is None:
         url = next((each for each in spellings if robots.has(each)), url)
     asked = url if url in spellings else spellings[0]
-    account = Account(asked, row or _imagine(crawl, policies(), host, url), row is not None, options, host, entry)
+    account = Account(asked, row or _imagine(crawl, config(), host, url), row is not None, options, host, entry)
     account.robots_read, account.robots_rule = robots.has(url), robots.rule_against(url)
     account.errand = row is None and robots.is_robots_or_sitemap(url)
     if row is not None:
@@ -92,10 +92,10 @@ def _first_known(crawl: Crawl, urls: list[str]) -> UrlRow | None:
     return next((rows[key] for key in map(key_of, urls) if key in rows), None)
 
 
-def _imagine(crawl: Crawl, policies: Policies, host: HostRecord, url: str) -> UrlRow:
-    policies.load_seeds(crawl)
+def _imagine(crawl: Crawl, config: CrawlConfig, host: HostRecord, url: str) -> UrlRow:
+    config.load_seeds(crawl)
     row = UrlRow(key_of(url), url)
-    apply_verdict(row, policies.rules.judge(row) or policies.rules.judge_turn(row, host.traps, host.spent, host.views))
+    apply_verdict(row, config.rules.judge(row) or config.rules.judge_turn(row, host.traps, host.spent, host.views))
     return row
 
 

@@ -16,22 +16,22 @@ from scrapy.commands import ScrapyCommand
 from scrapy.crawler import Crawler
 from scrapy.settings import Settings
 
-from crawlproject import gc_tuning
+from crawlproject import memory
 from crawlproject import signals as run_signals
 from crawlproject.compat import engine
 from crawlproject.compat.caller import running_command, spider_arguments
 from crawlproject.config.environment import is_child_worker
 from crawlproject.config.plugins import page_editors
-from crawlproject.crawldb.passes import PassControl, adopt_earlier_crawl
 from crawlproject.errors import CrawlError
-from crawlproject.extensions.differences import setting_differences
 from crawlproject.fetch.component import provide, refuse
-from crawlproject.fetch.cookie_files import CookieFiles
-from crawlproject.fetch.garbage import keep_large_blocks_off_the_heap
-from crawlproject.fetch.status import RunStatus
+from crawlproject.fetch.context import RunStatus
 from crawlproject.frontier.frontier import Frontier
-from crawlproject.frontier.pass_requests import PassRequests
-from crawlproject.frontier.pass_scheduler import allowed_domains
+from crawlproject.memory import keep_large_blocks_off_the_heap
+from crawlproject.passes.control import PassControl
+from crawlproject.passes.cookies import CookieFiles
+from crawlproject.passes.differences import setting_differences
+from crawlproject.passes.requests import PassRequests
+from crawlproject.passes.scheduler import allowed_domains
 from crawlproject.render.chromium import require_browser
 from crawlproject.render.renderer import Renderer
 from crawlproject.run import components
@@ -40,9 +40,9 @@ from crawlproject.run.begin import begin
 from crawlproject.run.prepare import prepare
 from crawlproject.run.progress import Progress
 from crawlproject.run.refusals import Safeguards
-from crawlproject.run.resources import allow_open_files
 from crawlproject.run.summary import summarize
-from crawlproject.run.workers import WorkerProcesses
+from crawlproject.run.workers import WorkerProcesses, allow_open_files
+from crawlproject.sessions.jars import CookieJars
 from crawlproject.spiders.site import SiteSpider
 from crawlproject.store.connection import StoreError, explain_store_error
 from crawlproject.store.passes import Passes
@@ -112,19 +112,17 @@ class CrawlAddon:
         domains = [domain.removeprefix("www.") for domain in allowed_domains(spider)]
         own_spider = spider.name if own_starts else None
         check = None if in_passes else require_browser
-        crawl, policies = prepare(sources, settings, own_spider, domains, check, in_passes)
+        crawl, config = prepare(sources, settings, own_spider, domains, check, in_passes)
         self.crawl_name, digest = crawl.name, arguments_digest(arguments, among, crawl.id)
-        if in_passes and crawl.entry().spider == own_spider:
-            adopt_earlier_crawl(crawl, policies.options, digest)
         if not in_passes:
-            policies.plugins = replace(policies.plugins, page_editors=page_editors(settings, type(spider)))
-        safeguards = Safeguards(sources, policies.options, settings, in_passes)
-        self._context = begin(crawl, policies, safeguards, own_spider, is_child_worker(), sources.typed)
+            config.plugins = replace(config.plugins, page_editors=page_editors(settings, type(spider)))
+        safeguards = Safeguards(sources, config.options, settings, in_passes)
+        self._context = begin(crawl, config, safeguards, own_spider, is_child_worker(), sources.typed)
         is_closing, stop = partial(engine.is_closing, self._crawler), partial(engine.stop, self._crawler)
         self._status = RunStatus(is_closing, self._context.writer.lease.is_valid, stop)
         self._progress = Progress(self._context)
         self._workers = WorkerProcesses(self._crawler, self._context) if TYPED in settings else None
-        if self._workers is None and policies.options.workers > 1:
+        if self._workers is None and config.options.workers > 1:
             say('"workers" is ignored: it needs COMMANDS_MODULE = "crawlproject.commands".')
         self._provide_parts(spider, self._open_pass(digest) if in_passes else ())
 
@@ -136,11 +134,11 @@ class CrawlAddon:
         except BaseException:
             context.writer.close()
             raise
-        requests = PassRequests(self._crawler, context.policies, Passes(context.crawl).redirect_documents())
+        requests = PassRequests(self._crawler, context.config, Passes(context.crawl).redirect_documents())
         return control, record, files, requests
 
     def _provide_parts(self, spider: Spider, for_passes: Iterable[object]) -> None:
-        crawler, context, status, policies = self._crawler, self._context, self._status, self._context.policies
+        crawler, context, status, config = self._crawler, self._context, self._status, self._context.config
         frontier = Frontier(
             context,
             status,
@@ -149,9 +147,9 @@ class CrawlAddon:
             allow_open_files(context.options.concurrency),
             lambda host: crawler.signals.send_catch_log(run_signals.host_released, host=host),
         )
-        renderer = Renderer(crawler, policies, status, frontier.hosts, frontier.fetcher, frontier.parser)
-        parts = (context, status, policies, policies.options, renderer, frontier, *vars(frontier).values())
-        provide(crawler, *parts, *for_passes)
+        renderer = Renderer(crawler, config, status, frontier.hosts, frontier.fetcher, frontier.parser)
+        provide(crawler, context, status, config, config.options, renderer, CookieJars())
+        provide(crawler, *frontier.shared_parts(), *for_passes)
         if isinstance(spider, SiteSpider):
             spider.equip(frontier.parser, renderer)
 
@@ -166,8 +164,8 @@ class CrawlAddon:
     def _opened(self) -> None:
         if self._crawler.settings.getbool("LOG_INSTALL_ROOT_HANDLER") and TYPED in self._crawler.settings:
             logging.getLogger("scrapy").setLevel(self._crawler.settings["LOG_LEVEL"])  # or it builds unwanted records
-        gc_tuning.collect_rarely()
-        gc_tuning.freeze()
+        memory.collect_rarely()
+        memory.freeze()
         keep_large_blocks_off_the_heap()
         if self._reports:
             self._progress.start()
@@ -200,7 +198,7 @@ class CrawlAddon:
             self.error = explain_store_error(error)
         except CrawlError as error:
             # A user's spider may want redirects or error pages, and is judged by its items.
-            if not (context.policies.plugins.in_passes and context.crawl.items.exist()):
+            if not (context.config.plugins.in_passes and context.crawl.items.exist()):
                 self.error = error
 
 

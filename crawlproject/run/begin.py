@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import secrets
 import shlex
 from collections.abc import Collection
@@ -10,10 +9,9 @@ from collections.abc import Collection
 from crawlproject.config.sources import last_options, stored_form
 from crawlproject.config.table import Options
 from crawlproject.crawldb.commit import Writer
+from crawlproject.crawldb.crawl_config import CrawlConfig, changed_rules
 from crawlproject.crawldb.generate import dissolve
-from crawlproject.crawldb.option_changes import refetch_for_new_editors, refetch_where_changed
-from crawlproject.crawldb.policies import Policies
-from crawlproject.crawldb.refilter import refilter
+from crawlproject.crawldb.refilter import refetch_for_new_editors, refetch_where_changed, refilter
 from crawlproject.crawldb.steering import HOST_SETTABLE, SETTABLE_RULES, steered
 from crawlproject.errors import UsageError
 from crawlproject.fetch.context import RunContext
@@ -31,7 +29,7 @@ _NAMED = 8
 
 def begin(
     crawl: Crawl,
-    policies: Policies,
+    config: CrawlConfig,
     safeguards: Safeguards,
     own_spider: str | None = None,
     is_child: bool = False,
@@ -42,7 +40,7 @@ def begin(
     A process that `is_child` was started by `workers`, and its parent has begun the run.
     `typed` names the options on the command line, which overrule those that `set` has left.
     """
-    segment, owner = policies.options.segment, crawl.entry().spider
+    segment, owner = config.options.segment, crawl.entry().spider
     if segment and crawl.segments.get(segment) is None:
         raise UsageError(f'The crawl has no segment "{segment}". `crawlproject segments` lists them.')
     if owner not in (None, own_spider):
@@ -55,13 +53,13 @@ def begin(
         with writer.locked():
             running, entry = writer.reap_dead_workers(), crawl.entry()
             if entry.run and (running or is_child):
-                run = entry.run if is_child else _join(writer, policies, safeguards, entry, entry.run)
+                run = entry.run if is_child else _join(writer, config, safeguards, entry, entry.run)
             else:
                 safeguards.refuse_dropped(entry, kept=read_steering(crawl).options)
-                refuse_withdrawals(crawl, policies, last_options(entry.options))
-                _keep_set_options(crawl, policies, typed)
+                refuse_withdrawals(crawl, config, last_options(entry.options))
+                _keep_set_options(crawl, config, typed)
                 crawl.note(safeguards=safeguards.stored_form(entry))
-                run = _start(writer, policies, entry)
+                run = _start(writer, config, entry)
             if own_spider:
                 crawl.note(spider=own_spider)
             writer.run_started = run.started
@@ -71,25 +69,25 @@ def begin(
     except BaseException:
         writer.close()
         raise
-    return RunContext(policies, writer, run)
+    return RunContext(config, writer, run)
 
 
 def _mode(options: Options) -> str:
     return "segment" if options.segment else "rounds" if options.in_segments else "stream"
 
 
-def _join(writer: Writer, policies: Policies, safeguards: Safeguards, entry: Entry, run: RunRecord) -> RunRecord:
-    asked, steering = policies.options, read_steering(writer.crawl)
-    policies.set_options(steered(asked, steering))
-    differences = _differences(entry.rules, policies.fingerprint(), ignored=steering.options)
+def _join(writer: Writer, config: CrawlConfig, safeguards: Safeguards, entry: Entry, run: RunRecord) -> RunRecord:
+    asked, steering = config.options, read_steering(writer.crawl)
+    config.set_options(steered(asked, steering))
+    differences = _differences(entry.rules, config.fingerprint(), ignored=steering.options)
     theirs = last_options(entry.options)
-    if run.mode != _mode(policies.options):
-        differences.append(f"it fetches by {run.mode}, and this one by {_mode(policies.options)}")
+    if run.mode != _mode(config.options):
+        differences.append(f"it fetches by {run.mode}, and this one by {_mode(config.options)}")
     if differences:
         raise UsageError(
             f'A run of "{entry.name}" is still going, with other rules:\n  ' + "\n  ".join(differences) + "\n"
             "Stop it first, or give the same rules to join it."
-            + _set_hint(entry.name, policies.options, theirs, SETTABLE_RULES)
+            + _set_hint(entry.name, config.options, theirs, SETTABLE_RULES)
         )
     safeguards.refuse_dropped(entry, kept=steering.options)
     say(f"Joining the run that began at {iso(run.started)}.")
@@ -104,7 +102,7 @@ def _join(writer: Writer, policies: Policies, safeguards: Safeguards, entry: Ent
         say(hint.lstrip())
     if steering.state is RunState.PAUSED:
         say("The run is paused. `crawlproject resume` carries on.")
-    inject_seeds(writer, policies)
+    inject_seeds(writer, config)
     return run
 
 
@@ -120,7 +118,7 @@ def _set_hint(crawl: str, asked: Options, held: Options, names: Collection[str])
     )
 
 
-def _keep_set_options(crawl: Crawl, policies: Policies, typed: Collection[str]) -> None:
+def _keep_set_options(crawl: Crawl, config: CrawlConfig, typed: Collection[str]) -> None:
     """A pause or a stop ends with its run. Options last, and `_start` judges the stored URLs by them."""
 
     def for_new_run(last: Steering) -> Steering:
@@ -133,31 +131,31 @@ def _keep_set_options(crawl: Crawl, policies: Policies, typed: Collection[str]) 
     kept += [f"{name} = {shown(own[name])} on {host}" for host, own in steering.hosts.items() for name in own]
     if kept:
         say(f"Kept from `crawlproject set`: {', '.join(kept[:_NAMED])}{', …' if kept[_NAMED:] else '.'}")
-        policies.set_options(steered(policies.options, steering))
+        config.set_options(steered(config.options, steering))
 
 
-def _start(writer: Writer, policies: Policies, entry: Entry) -> RunRecord:
-    crawl, options, last = writer.crawl, policies.options, last_options(entry.options)
+def _start(writer: Writer, config: CrawlConfig, entry: Entry) -> RunRecord:
+    crawl, options, last = writer.crawl, config.options, last_options(entry.options)
     writer.run_started = began = crawl.store.now()
     if entry.run and entry.run.mode == "rounds" and entry.run.segment:
         dissolve(crawl, entry.run.segment)
-    differences = _differences(entry.rules, policies.fingerprint())
+    differences = _differences(entry.rules, config.fingerprint())
     if differences:
         say("The rules differ from the last run's:\n  " + "\n  ".join(differences))
         crawl.note(refiltering=True)  # from here on some rows follow the new rules
     if entry.options:
         refetch_where_changed(crawl, last, options, began)
-    refetch_for_new_editors(crawl, entry, policies.plugins.page_editors, began)
-    inject_seeds(writer, policies)
+    refetch_for_new_editors(crawl, entry, config.plugins.page_editors, began)
+    inject_seeds(writer, config)
     # Rows that `inject` or `import-nutch` made before any run hold no document, and are judged in their turn.
-    crawl.note(rules=policies.fingerprint())
+    crawl.note(rules=config.fingerprint())
     unjudged = entry.refiltering or entry.rules is None or crawl.entry().roots_version != entry.judged_roots
-    unjudged |= options.refresh and bool(policies.plugins.filters)  # a filter that raised may have been mended
-    unjudged |= options.refresh and bool(policies.plugins.parsers)  # a skipped archive may have one now
+    unjudged |= options.refresh and bool(config.plugins.filters)  # a filter that raised may have been mended
+    unjudged |= options.refresh and bool(config.plugins.parsers)  # a skipped archive may have one now
     if differences or (entry.counts and unjudged):
-        refilter(writer, policies, only_skipped=not differences)
+        refilter(writer, config, only_skipped=not differences)
     elif not entry.counts:
-        crawl.note(judged_roots=policies.roots_version)
+        crawl.note(judged_roots=config.roots_version)
     if options.refresh:
         crawl.urls.make_due(began)
         crawl.hosts.end_back_offs()
@@ -171,11 +169,10 @@ def _start(writer: Writer, policies: Policies, entry: Entry) -> RunRecord:
     run = RunRecord(secrets.token_hex(6), began, mode, crawl.segments.create(began) if mode == "stream" else None)
     if run.segment:
         crawl.segments.start(run.segment, run.id, began)
-    crawl.note(run=run, rules=policies.fingerprint(), options=stored_form(options))
+    crawl.note(run=run, rules=config.fingerprint(), options=stored_form(options))
     return run
 
 
 def _differences(before: str | None, after: str, ignored: Collection[str] = ()) -> list[str]:
-    old, new = json.loads(before or after), json.loads(after)
-    changed = [name for name in old if old[name] != new[name] and name not in ignored]
-    return [f"{name}: was {shown(old[name])}, now {shown(new[name])}" for name in changed]
+    changed = changed_rules(before, after).items()
+    return [f"{name}: was {shown(old)}, now {shown(new)}" for name, (old, new) in changed if name not in ignored]

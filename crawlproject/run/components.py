@@ -9,9 +9,8 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, Settings, default
 from scrapy.utils.misc import load_object
 
 from crawlproject import settings as project
-from crawlproject.config.scrapy_settings import current_path
 from crawlproject.errors import UsageError
-from crawlproject.spiders.playwright import USERS_HANDLERS
+from crawlproject.passes.playwright import USERS_HANDLERS
 from crawlproject.spiders.site import SiteSpider
 
 _TABLES = (
@@ -52,12 +51,12 @@ _UNUSED_BY_SITE = (
 _FOR_PASSES: dict[str, dict[str, int | None]] = {
     "DOWNLOADER_MIDDLEWARES": {
         "crawlproject.middlewares.redirect.OwnRedirectMiddleware": None,
-        "crawlproject.middlewares.spider_requests.SpiderRequestsMiddleware": 1005,
+        "crawlproject.passes.downloads.SpiderRequestsMiddleware": 1005,
     },
-    "SPIDER_MIDDLEWARES": {"crawlproject.spiders.passes.PassMiddleware": 35},
+    "SPIDER_MIDDLEWARES": {"crawlproject.passes.start.PassMiddleware": 35},
     "EXTENSIONS": {
-        "crawlproject.extensions.differences.DifferenceNotices": 0,
-        "crawlproject.extensions.pass_cookies.PassCookies": 0,
+        "crawlproject.passes.differences.DifferenceNotices": 0,
+        "crawlproject.passes.cookies.PassCookies": 0,
     },
 }
 # A project that has turned off Scrapy's component, for one of its own, does not get ours.
@@ -73,8 +72,8 @@ _FOR_OTHER_HANDLERS = (
     "scrapy.downloadermiddlewares.httpproxy.HttpProxyMiddleware",
 )
 _ROUTERS = {
-    "http": "crawlproject.spiders.playwright.PlaywrightRouter",
-    "https": "crawlproject.spiders.playwright.HttpsPlaywrightRouter",
+    "http": "crawlproject.passes.playwright.PlaywrightRouter",
+    "https": "crawlproject.passes.playwright.HttpsPlaywrightRouter",
 }
 _ASYNCIO_REACTOR = default_settings.TWISTED_REACTOR
 
@@ -86,26 +85,17 @@ def check(settings: Settings) -> None:
             "crawlproject keeps requests in its own scheduler, but SCHEDULER names another. Remove that setting, "
             "or keep this spider out of crawlproject with CRAWLPROJECT_ENABLED = False."
         )
+    if load_object(settings["DOWNLOADER"]) not in map(load_object, (project.DOWNLOADER, default_settings.DOWNLOADER)):
+        raise UsageError("crawlproject needs its own downloader, but DOWNLOADER names another. Remove that setting.")
     if settings.getbool("TWISTED_REACTOR_ENABLED") and settings["TWISTED_REACTOR"] != _ASYNCIO_REACTOR:
         raise UsageError(f'crawlproject needs asyncio. Set TWISTED_REACTOR = "{_ASYNCIO_REACTOR}".')
 
 
-def update_paths(settings: Settings) -> None:
-    """Replace the earlier paths of components that have moved."""
-    _replace(settings, "DOWNLOADER", current_path(settings["DOWNLOADER"]))
-    for table in (settings[name] for name in _TABLES):
-        for key, value in list(table.items()):
-            if (current_path(key), current_path(value)) != (key, value):
-                priority = table.getpriority(key)
-                del table[key]
-                table.set(current_path(key), current_path(value), priority)
-
-
 def install(settings: Settings, spider: Spider) -> None:
     """A table in `custom_settings` or a profile replaces the project's, which would drop scope and robots.txt."""
-    update_paths(settings)
     for name in (*_FRONTIER_SETTINGS, "RETRY_GIVE_UP_LOG_LEVEL"):
         settings.set(name, getattr(project, name), "addon")
+    _replace(settings, "DOWNLOADER", project.DOWNLOADER)
     for table in _TABLES:
         off = {component for component, order in settings[table].items() if order is None}
         for component, order in getattr(project, table).items():
@@ -133,7 +123,7 @@ def _install_for_site(settings: Settings, is_plain: bool) -> None:
 
 
 def _install_for_passes(settings: Settings) -> None:
-    _replace(settings, "SCHEDULER", "crawlproject.frontier.pass_scheduler.PassScheduler")
+    _replace(settings, "SCHEDULER", "crawlproject.passes.scheduler.PassScheduler")
     for table, components in _FOR_PASSES.items():
         for component, order in components.items():
             _replace(settings[table], component, order)
@@ -183,7 +173,6 @@ def _forget_disabled(settings: Settings, table: str) -> None:
 
 def withdraw(settings: Settings) -> None:
     """Undo what `crawlproject.settings` has set, and leave the user's own values."""
-    update_paths(settings)
     if settings["SCHEDULER"] != project.SCHEDULER and settings["DOWNLOADER"] != project.DOWNLOADER:
         return
     for table in _TABLES:

@@ -1,4 +1,4 @@
-"""From what was asked for to a crawl and its policies. All that is wrong with a command is found here."""
+"""From what was asked for to a crawl and its config. All that is wrong with a command is found here."""
 
 from __future__ import annotations
 
@@ -15,15 +15,16 @@ from crawlproject.config.seeds import read_seeds
 from crawlproject.config.sources import OptionSources
 from crawlproject.config.table import Options
 from crawlproject.crawldb.commit import Writer
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.inject import inject
-from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.migrate import create_crawl, open_crawl
 from crawlproject.errors import UsageError
 from crawlproject.http.tls import TlsSettings, check_ca_file
 from crawlproject.policy.urls import host_of
 from crawlproject.progress import ProgressMeter
 from crawlproject.run.refusals import refuse_another_site
 from crawlproject.store.connection import Store
-from crawlproject.store.crawls import Crawl, crawl_names, create_crawl, open_crawl
+from crawlproject.store.crawls import Crawl, crawl_names
 
 _PROFILE_PRIORITY = 35  # above a spider's `custom_settings`, and below the command line
 
@@ -35,14 +36,14 @@ def prepare(
     allowed_domains: Sequence[str] = (),
     check: Callable[[Options], None] | None = None,
     in_passes: bool = False,
-) -> tuple[Crawl, Policies]:
+) -> tuple[Crawl, CrawlConfig]:
     """`own_spider` is the name of a spider that brings its own start requests. `check` may refuse the options."""
     options = sources.options()
     _check_files(options)
     if check:
         check(options)
     first_host = None if is_child_worker() else check_seeds(options.seeds)
-    policies = policies_for(options, settings, allowed_domains)  # before the store, which may be slow to start
+    config = config_for(options, settings, allowed_domains)  # before the store, which may be slow to start
     TlsSettings.read(settings)  # refuses wrong ones
     store = Store()
     if is_child_worker():
@@ -54,18 +55,16 @@ def prepare(
     else:
         crawl = open_crawl(store, options.crawl)
     if sources.repeats_last_run and not own_spider:
-        policies = policies_for(sources.options(json.loads(crawl.entry().options or "{}")), settings, allowed_domains)
+        config = config_for(sources.options(json.loads(crawl.entry().options or "{}")), settings, allowed_domains)
         if check:
-            check(policies.options)
-        _check_files(policies.options)
+            check(config.options)
+        _check_files(config.options)
     if in_passes:  # for a user's spider, `sitemaps = auto` means no
-        policies = Policies(
-            replace(options, sitemaps=bool(options.sitemaps)), replace(policies.plugins, in_passes=True)
-        )
-    policies.load_seeds(crawl)
+        config = CrawlConfig(replace(options, sitemaps=bool(options.sitemaps)), replace(config.plugins, in_passes=True))
+    config.load_seeds(crawl)
     if first_host and not sources.names_crawl:
-        refuse_another_site(crawl, policies)
-    return crawl, policies
+        refuse_another_site(crawl, config)
+    return crawl, config
 
 
 def _check_files(options: Options) -> None:
@@ -74,11 +73,11 @@ def _check_files(options: Options) -> None:
         read_cookie_file(options.cookies)
 
 
-def policies_for(options: Options, settings: BaseSettings, allowed_domains: Sequence[str] = ()) -> Policies:
+def config_for(options: Options, settings: BaseSettings, allowed_domains: Sequence[str] = ()) -> CrawlConfig:
     """Also puts the profile's `[scrapy]` table into the settings, since that may name plugins."""
     for name, value in options.scrapy.items():
         settings.set(name, value, _PROFILE_PRIORITY)
-    return Policies(options, load_plugins(settings, allowed_domains))
+    return CrawlConfig(options, load_plugins(settings, allowed_domains))
 
 
 def check_seeds(sources: Sequence[str]) -> str | None:
@@ -93,11 +92,11 @@ def check_seeds(sources: Sequence[str]) -> str | None:
     return host_of(first.url) if first else None
 
 
-def inject_seeds(writer: Writer, policies: Policies) -> tuple[int, int]:
+def inject_seeds(writer: Writer, config: CrawlConfig) -> tuple[int, int]:
     """Gives how many seeds there were, and how many were new."""
     new = 0
     with ProgressMeter("Injecting", "seed") as meter:
-        for size, added in inject(writer, policies, read_seeds(policies.options.seeds)):
+        for size, added in inject(writer, config, read_seeds(config.options.seeds)):
             new += added
             meter.add(size)
     return meter.count, new

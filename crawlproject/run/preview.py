@@ -16,18 +16,18 @@ from crawlproject import limits, signals
 from crawlproject.batching import batches
 from crawlproject.config.seeds import read_seeds
 from crawlproject.config.table import SPECS, Options
+from crawlproject.crawldb.migrate import create_crawl, open_crawl
 from crawlproject.fetch.component import Component
-from crawlproject.fetch.context import RunContext
+from crawlproject.fetch.context import RunContext, RunStatus
 from crawlproject.fetch.errors import Postponed
 from crawlproject.fetch.state import state_of
-from crawlproject.fetch.status import RunStatus
 from crawlproject.model import Status, UrlRow, Via
 from crawlproject.policy.seed_scope import root_of
 from crawlproject.policy.urls import key_of
 from crawlproject.run.addon import QUIET
 from crawlproject.run.launch import launch
 from crawlproject.store.connection import Store
-from crawlproject.store.crawls import HIDDEN_PREFIX, Crawl, crawl_names, create_crawl, open_crawl
+from crawlproject.store.crawls import HIDDEN_PREFIX, Crawl, crawl_names
 
 _ABANDONED_SECONDS = 600.0
 _LONGEST_WAIT = 15.0  # for a host that is paused

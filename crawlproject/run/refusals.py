@@ -13,7 +13,7 @@ from crawlproject.config.plugins import own_components
 from crawlproject.config.seeds import read_seeds
 from crawlproject.config.sources import OptionSources, last_options
 from crawlproject.config.table import SPECS, Options
-from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.errors import UsageError
 from crawlproject.model import SkipReason
 from crawlproject.policy.seed_scope import root_of
@@ -28,13 +28,13 @@ _PIPELINE, _CREDENTIALS = "the item pipeline ", "the credentials for "
 _DEFAULTS = Options()
 
 
-def refuse_another_site(crawl: Crawl, policies: Policies) -> None:
+def refuse_another_site(crawl: Crawl, config: CrawlConfig) -> None:
     """For seeds that name no crawl, when a crawl with their default name exists."""
     first_root = next(crawl.roots(), None)
-    seeds = policies.options.seeds
-    if policies.options.force or first_root is None:
+    seeds = config.options.seeds
+    if config.options.force or first_root is None:
         return
-    if any(policies.rules.seed_scope.has_seed_site(seed.url) for seed in read_seeds(seeds)):
+    if any(config.rules.seed_scope.has_seed_site(seed.url) for seed in read_seeds(seeds)):
         return
     theirs, ours = first_root.partition("/")[0], site_of(next(read_seeds(seeds)).url)
     raise UsageError(
@@ -124,14 +124,14 @@ def _described(name: str, last: Options) -> str:
     return f"{name} (the profile was {last.profile})" if last.profile else name
 
 
-def refuse_withdrawals(crawl: Crawl, policies: Policies, last: Options) -> None:
+def refuse_withdrawals(crawl: Crawl, config: CrawlConfig, last: Options) -> None:
     """For a narrower `depth`, `scope` or `include` that would cost documents."""
-    options = policies.options
+    options = config.options
     differing = [name for name in _NARROWING if getattr(options, name) != getattr(last, name)]
     if options.force or not differing:
         return
-    seeds = {policies.final_form(seed.url) for seed in read_seeds(options.seeds)}
-    rules = replace(policies.rules, seed_scope=policies.rules.seed_scope.widened(map(root_of, seeds)))
+    seeds = {config.final_form(seed.url) for seed in read_seeds(options.seeds)}
+    rules = replace(config.rules, seed_scope=config.rules.seed_scope.widened(map(root_of, seeds)))
     count, example = 0, ""
     for row in crawl.urls.scan(documents=True):
         rejection = None if row.url in seeds else rules.judge(row, is_page=True)

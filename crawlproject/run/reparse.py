@@ -11,19 +11,21 @@ from scrapy.settings import BaseSettings, Settings
 from crawlproject.config.sources import OptionSources, last_options, stored_form
 from crawlproject.config.table import SPECS, Options
 from crawlproject.crawldb.commit import Writer
-from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.crawl_config import CrawlConfig, changed_rules
+from crawlproject.crawldb.migrate import open_crawl
 from crawlproject.crawldb.refilter import refilter
 from crawlproject.crawldb.reparse import reparse
 from crawlproject.errors import UsageError
+from crawlproject.extract.jobs import parse_in_pool
 from crawlproject.extract.js.literals import LiteralFinder
 from crawlproject.model import Link, Page, Status, UrlRow, Via
 from crawlproject.pipelines.offline import OfflinePipelines
 from crawlproject.progress import ProgressMeter
 from crawlproject.render.merge import added_links, merge
-from crawlproject.run.prepare import policies_for
+from crawlproject.run.prepare import config_for
 from crawlproject.run.refusals import Safeguards, refuse_withdrawals
 from crawlproject.store.connection import Store
-from crawlproject.store.crawls import Crawl, crawl_names, open_crawl
+from crawlproject.store.crawls import Crawl, crawl_names
 from crawlproject.store.pages import StoredPage
 from crawlproject.terminal import counted, program, say
 
@@ -41,24 +43,25 @@ def reparse_crawl(sources: OptionSources, settings: BaseSettings) -> None:
             say(f'The crawl "{crawl.name}" has not been run, so it has nothing to parse.')
             return
         rules = json.loads(entry.rules or "{}")
-        policies = policies_for(_options(sources, entry.options), settings, rules.get("allowed_domains", ()))
-        policies.load_seeds(crawl)
-        safeguards = Safeguards(sources, policies.options, settings, in_passes=entry.spider is not None)
+        config = config_for(_options(sources, entry.options), settings, rules.get("allowed_domains", ()))
+        config.load_seeds(crawl)
+        safeguards = Safeguards(sources, config.options, settings, in_passes=entry.spider is not None)
         safeguards.refuse_dropped(entry)
-        refuse_withdrawals(crawl, policies, last_options(entry.options))
+        refuse_withdrawals(crawl, config, last_options(entry.options))
         crawl.note(safeguards=safeguards.stored_form(entry))
-        if changed := [name for name, value in json.loads(policies.fingerprint()).items() if rules.get(name) != value]:
+        changed = changed_rules(entry.rules, config.fingerprint())
+        if changed:
             say(f"These rules differ from the last run's, and now hold: {', '.join(changed)}.")
         if changed or entry.refiltering:
-            refilter(writer, policies, only_skipped=False)
+            refilter(writer, config, only_skipped=False)
         if "agent" in changed:  # robots.txt may now allow more
             crawl.urls.make_due(crawl.store.now(), [Status.BLOCKED.value])
             crawl.hosts.wake_all()
-        crawl.note(rules=policies.fingerprint(), options=_to_repeat(policies.options, entry.options))
+        crawl.note(rules=config.fingerprint(), options=_to_repeat(config.options, entry.options))
         pipelines = OfflinePipelines(Settings() if entry.spider else settings)  # a user's spider yields no Page
         with pipelines, ProgressMeter("Parsed", "response") as meter:
-            reader = _Rereader(policies, pipelines, meter.add, has_own_spider=entry.spider is not None)
-            tally = reparse(writer, policies, reader.reread)
+            reader = _Rereader(config, pipelines, meter.add, has_own_spider=entry.spider is not None)
+            tally = reparse(writer, config, reader.reread)
     say(
         f'Parsed {counted(meter.count, "response")} of "{crawl.name}" again: {counted(tally.revised, "document")} '
         f"changed, {counted(tally.found, 'new URL')}."
@@ -100,12 +103,12 @@ class _Rereader:
     """Does with a stored response what the spider, the renderer and the pipelines did with the fresh one."""
 
     def __init__(
-        self, policies: Policies, pipelines: OfflinePipelines, count: Callable[[], None], has_own_spider: bool
+        self, config: CrawlConfig, pipelines: OfflinePipelines, count: Callable[[], None], has_own_spider: bool
     ) -> None:
         self._pipelines = pipelines
         self._redacted = 0
-        self._parser = policies.parser
-        self._finder = LiteralFinder() if policies.options.js else None
+        self._parser = config.parser
+        self._finder = LiteralFinder() if config.options.js else None
         self._count = count
         self._has_own_spider = has_own_spider
         self._faults = 0
@@ -115,7 +118,7 @@ class _Rereader:
     def reread(self, row: UrlRow, stored: StoredPage, links: list[Link]) -> Page | None:
         if stored.fields is None:  # its spider gave no page
             return None
-        if not set(stored.redacted_by or ()) <= set(self._pipelines.names):
+        if not set(stored.redacted_by or ()) <= set(self._pipelines.names):  # it could not be redacted again
             self._redacted += 1
             return None
         self._count()
@@ -133,9 +136,9 @@ class _Rereader:
         return page
 
     def _parse(self, row: UrlRow, stored: StoredPage, links: list[Link]) -> Page:
-        page = self._parser.parse(row, stored.capture)
+        page = parse_in_pool(self._parser, row, stored.capture)
         if stored.rendered:
-            shown = self._parser.parse(row, stored.capture, stored.dom) if stored.dom else page
+            shown = parse_in_pool(self._parser, row, stored.capture, stored.dom) if stored.dom else page
             requested = [link for link in links if link.via is Via.DOM]
             page = merge(page, shown, added_links(page, shown, requested), keep_text=shown is page)
         if self._has_own_spider:

@@ -10,7 +10,7 @@ from typing import Any
 
 from crawlproject.config.sources import last_options, stored_form
 from crawlproject.crawldb.commit import Writer
-from crawlproject.crawldb.policies import Policies
+from crawlproject.crawldb.crawl_config import CrawlConfig, changed_rules
 from crawlproject.crawldb.steering import HOST_SETTABLE, SETTABLE, SETTABLE_RULES, refilter_for_steering, steered
 from crawlproject.errors import CrawlError, UsageError
 from crawlproject.store.crawls import Crawl
@@ -83,7 +83,7 @@ def wait_until_stopped(crawl: Crawl) -> None:
         time.sleep(_POLL_SECONDS)
 
 
-def apply_to_store(crawl: Crawl, steering: Steering, make_policies: Callable[[], Policies]) -> bool:
+def apply_to_store(crawl: Crawl, steering: Steering, make_config: Callable[[], CrawlConfig]) -> bool:
     """What follows once the workers have obeyed `set`. False if judging the stored URLs is left to the run.
 
     That is so where this process lacks the run's URL filters, and would let in what they keep out.
@@ -92,16 +92,15 @@ def apply_to_store(crawl: Crawl, steering: Steering, make_policies: Callable[[],
     if not steering.needs_refilter or (rules := crawl.entry().rules) is None:
         return True
     try:
-        policies = make_policies()
+        config = make_config()
     except UsageError:
         return False
-    theirs, ours = json.loads(rules), json.loads(policies.fingerprint())
-    if any(value != ours.get(name) for name, value in theirs.items() if name not in SETTABLE_RULES):
+    if changed_rules(rules, config.fingerprint()).keys() - SETTABLE_RULES:
         return False
     while any(worker.report.commits_by < steering.version for worker in crawl.workers.running()):
         time.sleep(_POLL_SECONDS)  # a commit by the old rules is under way
     with Writer(crawl) as writer:
-        refilter_for_steering(writer, policies)
+        refilter_for_steering(writer, config)
     return True
 
 

@@ -5,16 +5,22 @@ from __future__ import annotations
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
 from crawlproject.errors import CrawlError
+from crawlproject.extract.errors import UnreadableError
 from crawlproject.fetch.context import RunContext
-from crawlproject.model import SKIPPED_STATES, SUCCESSFUL, Failure, SkipReason, Status, UrlRow
+from crawlproject.limits import KIB
+from crawlproject.model import SKIPPED_STATES, SUCCESSFUL, Failure, Page, SkipReason, Status, UrlRow
 from crawlproject.outputs.listings.records import count_errors
-from crawlproject.policy.symptoms import SOFT_404
+from crawlproject.policy.accounts import is_sign_in_url, redirects_to_sign_in
+from crawlproject.policy.suspects.notices import is_sign_in_page
+from crawlproject.policy.suspects.symptoms import SOFT_404
+from crawlproject.policy.url_patterns import shape_of
 from crawlproject.policy.urls import key_of
-from crawlproject.run.few_documents import why_few_documents
+from crawlproject.policy.views.shapes import names_a_view
 from crawlproject.run.progress import run_tally
 from crawlproject.store.urls import ResponseKind
 from crawlproject.terminal import counted, program, say
@@ -39,6 +45,13 @@ LEFT_OUT = {
     SkipReason.BUDGET: ("over their host's budget", "--max-per-host"),
     SkipReason.TOO_LONG: ("too long", None),
 }
+
+_ROWS_READ = 1000
+_FEW_DOCUMENTS = 10
+_PAGES_PARSED = 10
+_LARGEST_PARSED = 256 * KIB  # they are parsed in this process
+_REQUESTED = (*SUCCESSFUL, Status.REDIRECTED, Status.GONE)
+_OVERRULE = "If the site is yours, --robots-tags ignore overrules that."
 
 
 def summarize(context: RunContext, finished: bool) -> None:
@@ -115,7 +128,7 @@ def _why_idle(context: RunContext) -> str:
     due = context.crawl.hosts.earliest_due()
     if context.options.segment:
         return f"Nothing is due in the segment {context.options.segment}."
-    if context.policies.plugins.in_passes:  # its start requests say when it is due
+    if context.config.plugins.in_passes:  # its start requests say when it is due
         return "No page was requested. --refresh begins a new pass now."
     if due is None or due <= context.now():
         return "Nothing that is due can be fetched now."
@@ -181,3 +194,60 @@ def _next_steps(context: RunContext, counts: Mapping[str, int]) -> Iterator[str]
             steps.insert(0, f"run --crawl {name}")
     yield "Next:"
     yield from (f"  {program()} {step}" for step in steps)
+
+
+def why_few_documents(context: RunContext) -> Iterator[str]:
+    entry = context.crawl.entry()
+    if entry.spider or sum(entry.counts.get(status, 0) for status in _REQUESTED) > 100 * _ROWS_READ:
+        return
+    rows = list(islice(context.crawl.urls.scan(statuses=_REQUESTED, batch=_ROWS_READ), _ROWS_READ))
+    documents = sum(row.document for row in rows)
+    pages = list(_first_pages(context, rows)) if documents <= _FEW_DOCUMENTS else []
+    walled = [row for row in rows if _asks_to_sign_in(row)]
+    walls = [row for row, page, body in pages if row.depth == 0 and _is_wall(page, body)]
+    if walls or any(row.depth == 0 for row in walled) or len(walled) > documents:
+        yield _sign_in_hint(context, (walls or walled)[0])
+    hidden = sum(row.noindex for row in rows if _is_wanted(row) and row not in walls)
+    if hidden > documents:
+        yield f"{counted(hidden, 'page')} gave no document because of noindex, in a meta tag or a header. {_OVERRULE}"
+    closed = [row for row, page, _ in pages if page.nofollow and _is_wanted(row) and row not in walls]
+    if closed and (any(row.depth == 0 for row in closed) or 2 * len(closed) >= len(pages)):
+        yield f"The links on {closed[0].url[:300]} were not followed because of nofollow. {_OVERRULE}"
+
+
+def _is_wanted(row: UrlRow) -> bool:
+    """Sites rightly keep their sign-in pages, and other views of a page, out of indexes."""
+    shape = shape_of(row) or ""
+    return not (is_sign_in_url(row.url) or ("*" in shape and "?" in shape) or names_a_view(shape))
+
+
+def _asks_to_sign_in(row: UrlRow) -> bool:
+    return row.http_status == 401 or bool(
+        row.redirect_to and redirects_to_sign_in(row.url, row.redirect_to, row.http_status)
+    )
+
+
+def _first_pages(context: RunContext, rows: list[UrlRow]) -> Iterator[tuple[UrlRow, Page, bytes]]:
+    """Whether a page said nofollow is not stored, so the few that are nearest to a seed are parsed again."""
+    stored = (row for row in rows if row.digest and "html" in (row.content_type or ""))
+    for row in sorted(stored, key=lambda row: row.depth)[:_PAGES_PARSED]:
+        page = context.crawl.pages.get(row.key)
+        if page is not None and len(page.dom or page.capture.body) <= _LARGEST_PARSED:
+            with suppress(UnreadableError):
+                parsed = context.config.parser.portable().parse(row, page.capture, page.dom)
+                yield row, parsed, page.dom.encode(errors="replace") if page.dom else page.capture.body
+
+
+def _is_wall(page: Page, markup: bytes) -> bool:
+    return is_sign_in_page(page, markup) or (is_sign_in_url(page.url) and page.readable)
+
+
+def _sign_in_hint(context: RunContext, row: UrlRow) -> str:
+    start, table = f"{row.url[:300]} asks to sign in.", f'[hosts."{row.host}"'
+    if context.options.for_host(row.host).login:
+        return f"{start} The account in {table}.login] may not be allowed to read it."
+    if context.config.rules.is_signed_in(row.url):
+        return f"{start} Its cookies or credentials may have expired. Renew them, and run again with --refresh."
+    if row.http_status == 401:
+        return f"{start} Give basic_auth or headers under {table}] in a profile."
+    return f"{start} Give its form as {table}.login] in a profile, or a browser's cookies with --cookies FILE."

@@ -1,13 +1,15 @@
-"""`workers=N`: more processes on this machine, which run the same command and say nothing unless they fail."""
+"""A run's share of the machine: its open files, and the further processes of `workers=N`."""
 
 from __future__ import annotations
 
 import asyncio
 import os
+import resource
 import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 from scrapy import signals
 from scrapy.crawler import Crawler
@@ -18,6 +20,8 @@ from crawlproject.fetch.context import RunContext
 from crawlproject.terminal import say
 
 _GRACE_SECONDS = 30.0
+
+_LEAST_FILES = 10_240
 
 
 class WorkerProcesses:
@@ -77,3 +81,14 @@ class WorkerProcesses:
         for child in self._children:
             child.kill()
             child.wait()
+
+
+def allow_open_files(concurrency: int) -> int:
+    """Each connection, busy or idle, is an open file, and the usual soft limit is 256 or 1,024. Gives the limit."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = max(_LEAST_FILES, 4 * concurrency + 256)
+    if 0 <= soft < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
+    soft = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    return soft if 0 <= soft < wanted else sys.maxsize

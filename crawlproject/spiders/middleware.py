@@ -11,15 +11,15 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from crawlproject.compat.response import drop_caches
+from crawlproject.compat.engine import drop_caches
 from crawlproject.fetch.component import Component
+from crawlproject.fetch.context import RunStatus
 from crawlproject.fetch.errors import FetchError
 from crawlproject.fetch.parsing import ResponseParser
 from crawlproject.fetch.state import state_behind
-from crawlproject.fetch.status import RunStatus
 from crawlproject.frontier.buffer import WriteBuffer
 from crawlproject.frontier.serialize import notes_of
-from crawlproject.frontier.sync import StoreSync
+from crawlproject.frontier.sync.loop import StoreSync
 from crawlproject.limits import KIB
 from crawlproject.model import Page, Status, UrlRow
 from crawlproject.policy.urls import key_of

@@ -24,7 +24,7 @@ from crawlproject.store.segments import Segments
 from crawlproject.store.urls import Urls
 from crawlproject.store.workers import Workers
 
-FORMAT = 2  # it only adds to 1, so older crawls are read as they are
+FORMAT = 3  # crawldb/migrate.py brings older crawls up to it
 HIDDEN_PREFIX = "(preview) "  # of crawls that last only as long as one command
 _SHARED_COLLECTIONS = ("roots", "segments", "workers")
 
@@ -42,12 +42,23 @@ class RunRecord:
 
 
 @dataclass(frozen=True, slots=True)
+class Migration:
+    """How far a migration has got."""
+
+    source: int  # the format that it began with
+    has_private_seed: bool
+    last_key: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Entry:
     """A crawl's catalogue entry, as it was when read."""
 
     name: str
     created: float
     counts: dict[str, int]  # rows by UrlRow.state
+    format: int
+    migration: Migration | None = None
     roots_version: int = 0  # grows with each batch of new seeds
     judged_roots: int = 0  # the version by which the rows were last judged
     options: str | None = None  # the last run's, as JSON
@@ -71,6 +82,7 @@ class Crawl:
         self.store = store
         self.name: str = doc["_id"]
         self.id: str = doc["id"]
+        self.is_current = doc["format"] == FORMAT and "migration" not in doc  # when it was found
         self._catalogue = store.database["crawls"]
         self._mine = {"_id": self.name, "id": self.id}
         self.urls = Urls(self.collection("urls"))
@@ -93,16 +105,22 @@ class Crawl:
         known = {name: doc[name] for name in Entry.__dataclass_fields__ if name in doc}
         counts = {state: count for state, count in doc["counts"].items() if count > 0}
         run = RunRecord(**doc["run"]) if "run" in doc else None
-        return Entry(**{**known, "name": self.name, "counts": counts, "run": run})
+        migration = Migration(**doc["migration"]) if "migration" in doc else None
+        return Entry(**{**known, "name": self.name, "counts": counts, "run": run, "migration": migration})
 
     def note(self, **fields: Any) -> None:
         """Set fields of the entry."""
         plain = {name: asdict(value) if isinstance(value, RunRecord) else value for name, value in fields.items()}
         self._catalogue.update_one(self._mine, {"$set": plain})
 
-    def raise_format(self) -> None:
-        """Before a write, so that an older release refuses the crawl instead of misreading it."""
-        self._catalogue.update_one({**self._mine, "format": {"$lt": FORMAT}}, {"$set": {"format": FORMAT}})
+    def begin_migration(self) -> None:
+        """Raise an older format at once, so that an older release refuses the crawl instead of misreading it."""
+        began = {"source": "$format", "has_private_seed": {"$eq": ["$private_seed", True]}}
+        older = {**self._mine, "format": {"$lt": FORMAT}}
+        self._catalogue.update_one(older, [{"$set": {"format": FORMAT, "migration": began}}])
+
+    def end_migration(self) -> None:
+        self._catalogue.update_one(self._mine, {"$unset": {"migration": True, "private_seed": True}})
 
     def count(self, changes: Mapping[str, int]) -> Entry:
         increments = {f"counts.{state}": change for state, change in changes.items() if change}
@@ -166,8 +184,8 @@ def crawl_names(store: Store, hidden: bool = False) -> list[str]:
     return [name for name in names if name.startswith(HIDDEN_PREFIX) == hidden]
 
 
-def create_crawl(store: Store, name: str) -> Crawl:
-    """Open the crawl, making it if it is new."""
+def find_or_add_crawl(store: Store, name: str) -> Crawl:
+    """The crawl as it is stored, which may be in an older format."""
     _delete_dropped(store)
     fresh = {"id": f"c{secrets.token_hex(6)}", "format": FORMAT, "created": store.now(), "counts": {}}
     doc = store.database["crawls"].find_one_and_update(
@@ -177,8 +195,8 @@ def create_crawl(store: Store, name: str) -> Crawl:
     return _ready(store, doc)
 
 
-def open_crawl(store: Store, name: str | None) -> Crawl:
-    """Open a crawl that exists. The name may be left out while there is only one."""
+def find_crawl(store: Store, name: str | None) -> Crawl:
+    """The crawl as it is stored, which may be in an older format. The name may be left out while there is only one."""
     if name is None:
         names = crawl_names(store)
         if len(names) != 1:

@@ -1,4 +1,4 @@
-"""Answers that are held back until they are believed. Losing one is harmless, since its URL stays due."""
+"""Answers that are held back until they are accepted. Losing one is harmless, since its URL stays due."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _LARGEST = 12 * MIB  # MongoDB's limit for a document is 16
 _BATCH = 100
 
 
-class HeldAnswers:
+class HeldOutcomes:
     def __init__(self, collection: Collection[Doc]) -> None:
         self.collection = collection
 

@@ -33,12 +33,12 @@ class HostChange:
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
-    """How far a host's answers are believed."""
+class HostTrust:
+    """How far a host's answers are accepted."""
 
     suspect: Suspicion | None = None
-    accepted_at: float = 0.0  # when the user said to believe it
-    evidence: bytes | None = None  # a packed `suspicion.Evidence`
+    accepted_at: float = 0.0  # when the user said to accept it
+    evidence: bytes | None = None  # a packed `suspicion.HostEvidence`
     evidence_run: str | None = None
     owner: str | None = None
 
@@ -217,10 +217,10 @@ class Hosts:
 
     # Suspect hosts.
 
-    def standings(self, names: Iterable[str]) -> dict[str, Standing]:
+    def trust_of(self, names: Iterable[str]) -> dict[str, HostTrust]:
         plain = ("accepted_at", "evidence", "evidence_run", "owner")
         return {
-            doc["_id"]: Standing(_suspicion(doc), **{name: doc[name] for name in plain if name in doc})
+            doc["_id"]: HostTrust(_suspicion(doc), **{name: doc[name] for name in plain if name in doc})
             for doc in self.collection.find({"_id": {"$in": list(names)}}, ["suspect", *plain])
         }
 

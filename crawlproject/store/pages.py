@@ -118,6 +118,15 @@ class Pages:
             self.collection.replace_one({"_id": keys[-1]}, {"part": blob[start : start + _PART_BYTES]}, upsert=True)
         return keys
 
+    def amend(self, key: str, **facts: Any) -> None:
+        """Change some facts of a stored page, and keep all else byte for byte."""
+        for doc, content in self._read([key], "content"):
+            size, *others = doc["sizes"]
+            about = _encode(json.loads(content[:size]) | facts)
+            change = {"_id": key, "sizes": [len(about), *others], "content": zstandard.compress(about + content[size:])}
+            self._split(change, "content")
+            self.collection.update_one({"_id": change.pop("_id")}, {"$set": change})
+
     def get(self, key: str) -> StoredPage | None:
         return next((page for _, page in self.get_many([key])), None)
 

@@ -36,7 +36,7 @@ class PassRecord:
     number: int
     stage: PassStage
     began: float
-    arguments: str  # a digest of the spider's, since they may be secret
+    arguments: str | None  # a digest of the spider's, since they may be secret; None if they are not known
     refresh: bool = False  # `refresh` began it, so the same command resumes it
     has_cookies: bool = False
 
@@ -81,6 +81,10 @@ class Passes:
 
     def has_sitemap_rows(self) -> bool:
         return self._has(_OF_SITEMAP)
+
+    def has_site_spiders_rows(self) -> bool:
+        """Only the site spider and its subclasses follow a link with no request of the user's."""
+        return self._has({"request": {"$exists": False}, "via": {"$exists": False}})
 
     def retry_faults(self, number: int, cutoff: float) -> None:
         self._make_due({"pass_number": number, "state": {"$in": _FAULTS}, "due": {"$lte": cutoff}})

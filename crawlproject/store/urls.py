@@ -238,6 +238,10 @@ class Urls:
         change = {"$set": {"version": secrets.randbits(62)}, "$unset": {"etag": True, "last_modified": True}}
         self.collection.update_many({"digest": {"$exists": True}}, change)
 
+    def trust_as_private(self) -> None:
+        """Let every URL that has given a response be on a private address."""
+        self.collection.update_many({"http_status": {"$exists": True}}, {"$set": {"from_private": True}})
+
     def sample_documents(self, host: str, size: int, excluded: Many[str]) -> list[str]:
         """The keys of some whose last request went well. Keys are hashes, so the first few are a random sample."""
         well = {"document": True, "state": {"$in": [Status.FETCHED.value, Status.NOTMODIFIED.value]}}
@@ -305,6 +309,7 @@ class Urls:
         documents: bool = False,
         stored: bool = False,
         batch: int = _BATCH,
+        after: str = "",
     ) -> Iterator[UrlRow]:
         """Rows by host. `documents`: only those with a current document. `stored`: only those with a response."""
         query: Doc = {}
@@ -316,7 +321,7 @@ class Urls:
             query["document"] = True
         if stored:
             query["$or"] = [{"digest": {"$exists": True}}, {"redirect_to": {"$exists": True}}]
-        keys = keys_of(host) if host else {"$gte": ""}
+        keys = {**(keys_of(host) if host else {}), "$gt": after}
         while docs := list(self.collection.find({**query, "_id": keys}, sort=[("_id", 1)], limit=batch, hint="_id_")):
             keys = {**keys, "$gt": docs[-1]["_id"]}
             last = len(docs) < batch

@@ -12,11 +12,10 @@ import pytest
 from crawlproject.config.plugins import Plugins
 from crawlproject.config.table import Options
 from crawlproject.crawldb import dedup, linkdb
-from crawlproject.crawldb.commit import Writer
+from crawlproject.crawldb.commit import UnitOfWork, Writer
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.inject import inject
-from crawlproject.crawldb.policies import Policies
 from crawlproject.crawldb.refilter import refilter
-from crawlproject.crawldb.unit_of_work import UnitOfWork
 from crawlproject.crawldb.updatedb import Updater
 from crawlproject.model import Capture, Link, Outcome, Seed, Status, Via
 from crawlproject.policy.urls import key_of
@@ -100,9 +99,9 @@ class Worker:
 
     def __init__(self, crawl, chance, monkeypatch, cuts, **options):
         self.crawl, self.chance, self.cuts = crawl, chance, 0
-        self.policies = Policies(Options(trap_exempt=(".",), **options), Plugins())
+        self.config = CrawlConfig(Options(trap_exempt=(".",), **options), Plugins())
         self.writer = Writer(crawl)
-        self.updater = Updater(self.writer, self.policies)
+        self.updater = Updater(self.writer, self.config)
         self._risk, self._committing = cuts, False
         for write in (Urls.write, Urls.insert_skipped):
             monkeypatch.setattr(crawl.urls, write.__name__, partial(self._write, write))
@@ -116,7 +115,7 @@ class Worker:
         return write(self.crawl.urls, changes)
 
     def seed(self, urls):
-        list(inject(self.writer, self.policies, map(Seed, urls)))
+        list(inject(self.writer, self.config, map(Seed, urls)))
 
     def outcome(self, row, node):
         outcome = Outcome(row, self.crawl.store.now(), node.status)
@@ -125,7 +124,7 @@ class Worker:
             outcome.links = [Link(node.links[0], via=Via.REDIRECT)]
         elif node.status is Status.FETCHED:
             outcome.capture = Capture(200, [("Content-Type", "text/html")], node.html().encode())
-            outcome.page = self.policies.parser.parse(row, outcome.capture)
+            outcome.page = self.config.parser.parse(row, outcome.capture)
             outcome.links = [Link(url, f"to {url}") for url in node.links]
         return outcome
 
@@ -153,7 +152,7 @@ class Worker:
                     break
                 continue
             if self.chance.random() < 0.5:  # the process died, and its outcomes with it
-                self.updater = Updater(self.writer, self.policies)
+                self.updater = Updater(self.writer, self.config)
                 break
         self._committing = False
 
@@ -213,7 +212,7 @@ def test_rules_that_narrow_and_widen_again_change_nothing(crawl, monkeypatch, se
         worker.run(web)
         before = {row.url: (row.status, row.document, row.due) for row in crawl.urls.scan()}
         for options in ({"exclude": ("/x",)}, {"depth": 2}, {"include": ("a.example",)}, {}):
-            refilter(worker.writer, Policies(Options(**options), Plugins()), only_skipped=False)
+            refilter(worker.writer, CrawlConfig(Options(**options), Plugins()), only_skipped=False)
             assert bool(options) == any(row.status is Status.SKIPPED for row in crawl.urls.scan())
             check_documents(crawl, web)
             check_counts(crawl)
@@ -283,14 +282,14 @@ def test_a_commit_is_freed_without_the_cycle_collector(crawl, monkeypatch):
 
 
 def test_a_stale_owner_changes_nothing(crawl, monkeypatch):
-    url, policies = "https://a.example/", Policies(Options(), Plugins())
+    url, config = "https://a.example/", CrawlConfig(Options(), Plugins())
     worker = Worker(crawl, random.Random(0), monkeypatch, cuts=0)
     with worker.writer:
         worker.seed([url])
         [row] = crawl.urls.scan()
         stale = worker.outcome(row, Node(topic=1))
         worker.run({url: Node(topic=2)})
-        Updater(worker.writer, policies).commit([stale], [], None, 0.0)
+        Updater(worker.writer, config).commit([stale], [], None, 0.0)
     check_documents(crawl, {url: Node(topic=2)})
     assert crawl.urls.write([(row, replace(row, depth=5))]) == {row.key}
     assert crawl.urls.get(row.key).depth == 0

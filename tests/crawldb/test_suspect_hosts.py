@@ -8,9 +8,9 @@ import pytest
 from crawlproject.config.plugins import Plugins
 from crawlproject.config.table import Options
 from crawlproject.crawldb.commit import Writer
+from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.inject import inject
-from crawlproject.crawldb.policies import Policies
-from crawlproject.crawldb.suspects import AnswerScreen, accept_changes
+from crawlproject.crawldb.suspects import OutageGuard, accept_changes
 from crawlproject.crawldb.updatedb import Updater
 from crawlproject.model import Capture, Failure, Link, Outcome, Seed, Status, Via
 from crawlproject.policy.schedule import DAY
@@ -59,7 +59,7 @@ class Site:
 
     def seed(self):
         with Writer(self.crawl) as writer:
-            list(inject(writer, Policies(Options(), Plugins()), [Seed(ORIGIN + path) for path in self.paths]))
+            list(inject(writer, CrawlConfig(Options(), Plugins()), [Seed(ORIGIN + path) for path in self.paths]))
         return self
 
     def run(self, answer=None, refresh=True, die_after=None, **options):
@@ -67,17 +67,17 @@ class Site:
         crawl, self.asked = self.crawl, []
         if refresh:
             crawl.urls.make_due(crawl.store.now())
-        policies, started = Policies(Options(**options), Plugins()), crawl.store.now()
-        policies.load_seeds(crawl)
+        config, started = CrawlConfig(Options(**options), Plugins()), crawl.store.now()
+        config.load_seeds(crawl)
         selection, run = Selection(started), token()
         with Writer(crawl) as writer:
             writer.run_started = started
-            updater = Updater(writer, policies)
-            screens = [AnswerScreen(writer, policies, updater, run) for _ in range(self.options.get("workers", 2))]
+            updater = Updater(writer, config)
+            screens = [OutageGuard(writer, config, updater, run) for _ in range(self.options.get("workers", 2))]
             while die_after is None or len(self.asked) < die_after:
                 size, screen = self.chance.choice([1, 3, 7]), self.chance.choice(screens)
                 rows = (crawl.urls.most_overdue(HOST, started, size) + crawl.urls.best_new(HOST, size))[:size]
-                outcomes = [self._outcome(row, answer or self.pages.get, policies) for row in rows]
+                outcomes = [self._outcome(row, answer or self.pages.get, config) for row in rows]
                 updater.commit(screen.admit(outcomes), [], None, started)
                 review = screen.review(selection, None, [HOST], {}, last=False)
                 if review.suspects or not (rows or review.spot_checked):
@@ -85,7 +85,7 @@ class Site:
         assert crawl.entry().counts == Counter(row.state for row in crawl.urls.scan())
         return crawl.hosts.get(HOST).suspect
 
-    def _outcome(self, row, answer, policies):
+    def _outcome(self, row, answer, config):
         self.asked.append(path := row.url.removeprefix(ORIGIN))
         reply, now = answer(path), self.crawl.store.now()
         if isinstance(reply, tuple):
@@ -96,7 +96,7 @@ class Site:
         if not isinstance(reply, str):
             return Outcome(row, now, Status.GONE if reply and reply < 500 else Status.RETRY, http_status=reply)
         capture = Capture(200, [("Content-Type", "text/html; charset=utf-8"), ("ETag", token())], reply.encode())
-        page = policies.parser.parse(row, capture)
+        page = config.parser.parse(row, capture)
         return Outcome(row, now, Status.FETCHED, http_status=200, capture=capture, page=page, links=page.links)
 
     def after(self, count, trouble):

@@ -1,6 +1,7 @@
 import pytest
 
-from crawlproject.extract.parser import Parser
+from crawlproject.extract.jobs import parse_in_pool
+from crawlproject.extract.parser import ParseMode, Parser
 from crawlproject.model import Capture, Role, UrlRow
 
 
@@ -11,7 +12,10 @@ def read():
     def read(body, type="text/html", headers=(), role=Role.PAGE, url="http://h.test/dir/page?q", dom=None, **parser):
         body = body.encode() if isinstance(body, str) else body
         capture = Capture(200, [*([("Content-Type", type)] if type else []), *headers], body)
-        return Parser("OurBot", **parser).parse(UrlRow("h.test 0", url, role=role), capture, dom)
+        reader, row = Parser("OurBot", **parser), UrlRow("h.test 0", url, role=role)
+        if reader.mode(capture, dom) is ParseMode.SLOW or len(body) > 256 * 1024:
+            return parse_in_pool(reader, row, capture, dom)
+        return reader.parse(row, capture, dom)
 
     return read
 

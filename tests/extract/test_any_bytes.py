@@ -12,8 +12,8 @@ from selectolax.lexbor import LexborHTMLParser
 from crawlproject.extract.errors import UnreadableError
 from crawlproject.extract.html.nesting import NESTING, flatten
 from crawlproject.extract.parser import Parser
+from crawlproject.extract.pool.pool import run_in_pool
 from crawlproject.extract.sitemap import read_sitemap
-from crawlproject.extract.worker import run_apart
 from crawlproject.model import Capture, UrlRow
 from crawlproject.policy.urls import normalize
 
@@ -123,12 +123,12 @@ def test_no_repeated_piece_takes_the_square_of_its_size(label):
     for piece in REPEATED[label]:
         start = {"text/css": "url(", "text/xml": "<feed><a "}.get(label, "")
         capture = Capture(200, [("Content-Type", label)], (start + piece * (400_000 // len(piece))).encode())
-        page = run_apart(partial(Parser("a").parse, UrlRow("", "http://h.test/"), capture), 15)
+        page = run_in_pool(partial(Parser("a").parse, UrlRow("", "http://h.test/"), capture), 15)
         assert page.content_type == label
 
 
 @pytest.mark.parametrize("piece", ["<", "<a>;", '<a>;b="', " ", ";", "a:", "0"])
 def test_no_repeated_header_takes_the_square_of_its_size(piece):
     headers = [(name, piece * 100_000) for name in ("Link", "Refresh", "X-Robots-Tag", "Content-Type")]
-    page = run_apart(partial(Parser("a").parse, UrlRow("", "http://h.test/"), Capture(200, headers, b"<p>x")), 5)
+    page = run_in_pool(partial(Parser("a").parse, UrlRow("", "http://h.test/"), Capture(200, headers, b"<p>x")), 5)
     assert page.text == "x"

@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 import crawlproject
-from crawlproject.extract import worker
 from crawlproject.extract.errors import UnreadableError
 from crawlproject.extract.html.fields import check_selector
+from crawlproject.extract.pool import pool
 
 SHOP = """<title>Shop</title><meta property="og:title" content="A, B"><p class="price"> </p>
 <p class="price"><b>9</b>.50&nbsp;€<script>x</script></p><p class="price">1</p><img><img id="photo" SRC=" /p.jpg ">
@@ -82,13 +82,13 @@ def test_a_broken_or_slow_pdf_costs_only_itself(read, pdf, slow_pdf):
 
 
 def test_a_worker_that_crashes_or_is_killed_while_idle_is_replaced():
-    assert reason_of(lambda: worker.run_apart(os.abort, 9)) == "unreadable"
-    assert reason_of(lambda: worker.run_apart(partial(bytearray, worker.MEMORY_BYTES), 9)) == "unreadable"
-    first = worker.run_apart(os.getpid, 9)
-    assert worker.run_apart(os.getpid, 9) == first
+    assert reason_of(lambda: pool.run_in_pool(os.abort, 9)) == "unreadable"
+    assert reason_of(lambda: pool.run_in_pool(partial(bytearray, pool.MEMORY_BYTES), 9)) == "unreadable"
+    first = pool.run_in_pool(os.getpid, 9)
+    assert pool.run_in_pool(os.getpid, 9) == first
     os.kill(first, signal.SIGKILL)
     os.waitid(os.P_PID, first, os.WEXITED | os.WNOWAIT)
-    assert worker.run_apart(os.getpid, 9) != first
+    assert pool.run_in_pool(os.getpid, 9) != first
 
 
 def test_the_worker_starts_from_a_zipped_egg(tmp_path, pdf):
@@ -99,10 +99,11 @@ def test_the_worker_starts_from_a_zipped_egg(tmp_path, pdf):
     program = """if True:
         import functools, sys
         sys.path.insert(0, "project.egg")
-        from crawlproject.extract import parser, worker
+        from crawlproject.extract import jobs, parser
+        from crawlproject.extract.pool import pool as worker
         from crawlproject.model import Capture, UrlRow
         print(parser.Parser("a").parse(UrlRow("", "http://h.test/"), Capture(200, [], sys.stdin.buffer.read())).text)
-        print(worker.run_apart(functools.partial(eval, "__import__('crawlproject').__file__"), 9))
+        print(pool.run_in_pool(functools.partial(eval, "__import__('crawlproject').__file__"), 9))
     """
     said = subprocess.check_output([sys.executable, "-c", program], input=pdf("(Zipped) Tj"), cwd=tmp_path)
     text, source = said.decode().splitlines()
@@ -112,8 +113,8 @@ def test_the_worker_starts_from_a_zipped_egg(tmp_path, pdf):
 def test_a_worker_is_kept_though_its_parent_is_large():
     program = """if True:
         import os
-        from crawlproject.extract.worker import run_apart
+        from crawlproject.extract.pool.pool import run_in_pool
         ballast = b"x" * 400_000_000
-        assert run_apart(os.getpid, 9) == run_apart(os.getpid, 9)
+        assert run_in_pool(os.getpid, 9) == run_in_pool(os.getpid, 9)
     """
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -21,11 +21,10 @@ def test_a_stored_crawl_gives_the_same_listings_and_carries_on(product, site, st
     for name, rows in recorded["listings"].items():
         now = product.rows(name)
         assert [{field: row[field] for field in old} for row, old in zip(now, rows, strict=True)] == rows
-    assert store.database["crawls"].find_one({"_id": product.name})["format"] == version
+    assert store.database["crawls"].find_one({"_id": product.name})["format"] == FORMAT
 
     serve(site)
     product.crawl(proxy=site.origin, depth=2, refresh="true")
-    assert store.database["crawls"].find_one({"_id": product.name})["format"] == FORMAT
     assert product.rows("changes")[0]["url"] == f"{ORIGIN}/farther"
     assert len(product.rows("changes")) == 1
     assert [hit.headers["If-None-Match"] for hit in site.hits if hit.target == f"{ORIGIN}/story"] == ['"1"']

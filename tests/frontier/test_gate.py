@@ -7,7 +7,7 @@ from time import monotonic
 import pytest
 
 from crawlproject.fetch.errors import Postponed
-from crawlproject.frontier.gate import Gate, Pause
+from crawlproject.frontier.hosts.gate import Gate, Pause
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -12,16 +12,15 @@ from scrapy.http import Response
 from crawlproject.config.plugins import Plugins
 from crawlproject.config.table import Options
 from crawlproject.crawldb.commit import Writer
-from crawlproject.crawldb.policies import Policies
-from crawlproject.fetch.context import RunContext
+from crawlproject.crawldb.crawl_config import CrawlConfig
+from crawlproject.fetch.budgets import PageBudget
+from crawlproject.fetch.context import RunContext, RunStatus
 from crawlproject.fetch.errors import Postponed, TransientError
 from crawlproject.fetch.state import Purpose, RequestState, Stage
-from crawlproject.fetch.status import RunStatus
-from crawlproject.frontier.budget import PageBudget
 from crawlproject.frontier.frontier import Frontier
-from crawlproject.frontier.gate import Gate
-from crawlproject.frontier.health import HostHealthTracker
-from crawlproject.frontier.queues import HostQueue
+from crawlproject.frontier.hosts.gate import Gate
+from crawlproject.frontier.hosts.health import HostHealthTracker
+from crawlproject.frontier.hosts.queue import HostQueue
 from crawlproject.model import HostHealth, HostRecord, RobotsFile, UrlRow
 from crawlproject.policy.urls import key_of
 from crawlproject.store.crawls import RunRecord
@@ -36,8 +35,8 @@ def new_frontier(crawl):
     with Writer(crawl) as writer:
 
         def build(hosts, **options):
-            policies = Policies(Options(delay=0, sitemaps=False, **options), Plugins())
-            context = RunContext(policies, writer, RunRecord("run", 0.0, "stream", None))
+            config = CrawlConfig(Options(delay=0, sitemaps=False, **options), Plugins())
+            context = RunContext(config, writer, RunRecord("run", 0.0, "stream", None))
             frontier = Frontier(context, RunStatus(lambda: False, lambda: True), None, lambda: None)
             for name, count in hosts.items():
                 host = frontier.hosts.adopt(HostRecord(name, robots=[RobotsFile(f"http://{name}", context.now(), 404)]))

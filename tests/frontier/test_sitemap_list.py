@@ -6,7 +6,7 @@ from collections import deque
 
 import pytest
 
-from crawlproject.frontier.sitemap_list import SitemapList
+from crawlproject.frontier.hosts.sitemaps import SitemapList
 
 
 @pytest.mark.parametrize("seed", range(10))

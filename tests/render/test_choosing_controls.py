@@ -1,7 +1,7 @@
 import pytest
 
-from crawlproject.policy.controls import Action, Control, action_of
-from crawlproject.policy.exploring import PressQueue
+from crawlproject.render.decide.controls import Action, Control, action_of
+from crawlproject.render.decide.exploring import PressQueue
 
 ROW = ["1", "2", "3"]
 

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawlproject.model import Capture, Page, UrlRow
-from crawlproject.policy.rendering import (
+from crawlproject.render.cache import ResponseCache
+from crawlproject.render.decide.pages import (
     Advice,
     Learner,
     fault_behind_change,
@@ -12,7 +13,6 @@ from crawlproject.policy.rendering import (
     needs_body,
     reads_the_same,
 )
-from crawlproject.render.cache import AnswerCache
 from fixtures.witness import page, prose, script
 
 FULL = Page("http://site.test/", text=prose("full"))
@@ -196,14 +196,14 @@ def test_a_page_for_the_browser_is_not_asked_for_conditionally(mode, traits, nee
     ],
 )
 def test_pages_share_any_script_but_only_data_that_lasts(headers, shared):
-    cache = AnswerCache(60)
+    cache = ResponseCache(60)
     cache.keep("/a", Capture(200, list(headers.items()), b"x"), has_row=False)
     assert cache.for_page("/a", is_file=True) is not None
     assert (cache.for_page("/a", is_file=False) is not None) is shared
 
 
 def test_the_cache_is_bounded_and_answers_a_row_once():
-    cache = AnswerCache(60, most_bytes=100_000)
+    cache = ResponseCache(60, most_bytes=100_000)
     for name in "abcd":
         cache.keep(name, Capture(200, [], b"x" * 30_000), has_row=False)
     assert [cache.for_row(name) is not None for name in "abbd"] == [False, True, False, True]

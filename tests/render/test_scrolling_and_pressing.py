@@ -1,4 +1,4 @@
-"""What a reader reaches by scrolling, by a button that shows more, or through a cookie gate."""
+"""What a reader reaches by scrolling, by a button that shows more, or through a cookie wall."""
 
 import json
 import re

@@ -12,7 +12,7 @@ from crawlproject.extract.html import landmarks
 from crawlproject.extract.html.outline import Outline
 from crawlproject.extract.html.text import tag_ids
 from crawlproject.extract.html.view import View, parse
-from crawlproject.extract.worker_process import loading_library
+from crawlproject.extract.pool.worker import loading_library
 from crawlproject.model import Heading, Selectors
 
 if TYPE_CHECKING:

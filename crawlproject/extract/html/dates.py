@@ -5,27 +5,8 @@ from __future__ import annotations
 import re
 from datetime import date, datetime
 
-_MONTHS = {
-    name: number
-    for number, names in enumerate(
-        [
-            "january jan januar janvier enero gennaio janeiro januari января",
-            "february feb februar février febrero febbraio fevereiro februari февраля",
-            "march mar märz mars marzo março maart марта",
-            "april apr avril abril aprile апреля",
-            "may mai mayo maggio maio mei мая",
-            "june jun juni juin junio giugno junho июня",
-            "july jul juli juillet julio luglio julho июля",
-            "august aug août agosto augustus августа",
-            "september sep sept septembre septiembre settembre setembro сентября",
-            "october oct oktober octobre octubre ottobre outubro октября",
-            "november nov novembre noviembre novembro ноября",
-            "december dec dezember décembre diciembre dicembre dezembro декабря",
-        ],
-        1,
-    )
-    for name in names.split()
-}
+from crawlproject.policy.text import MONTHS
+
 _YEAR = r"(?P<y>(?:19|20)\d\d)(?!\d)"
 has_year = re.compile(r"(?:19|20)\d\d").search
 _FORMS = [
@@ -70,7 +51,7 @@ def date_in_url(url: str) -> str | None:
 
 def _checked(found: re.Match[str]) -> str | None:
     year, day = int(found["y"]), int(found["d"])
-    month = int(found["m"]) if found["m"].isdecimal() else _MONTHS.get(found["m"].lower(), 0)
+    month = int(found["m"]) if found["m"].isdecimal() else MONTHS.get(found["m"].lower(), 0)
     try:
         return date(year, *((day, month) if month > 12 else (month, day))).isoformat() if year >= _FIRST_YEAR else None
     except ValueError:

@@ -11,9 +11,9 @@ from selectolax.lexbor import LexborNode
 from crawlproject.extract.links import Links
 from crawlproject.model import Link, LinkMark, Role
 from crawlproject.policy import link_words as words
-from crawlproject.policy.actions import has_verb
 from crawlproject.policy.link_words import account_verb, joined, page_names, parts_of
 from crawlproject.policy.urls import site_of
+from crawlproject.policy.views.actions import has_verb
 
 _LONGEST_LABEL = 24
 _COMMAND = re.compile(

@@ -11,7 +11,7 @@ from crawlproject.batching import batches
 from crawlproject.model import Link, Role, Status, UrlRow, Via
 from crawlproject.outputs.listings.records import ERRORS
 from crawlproject.policy.lifecycle import HELD
-from crawlproject.policy.suspicion import DECLARED
+from crawlproject.policy.suspects.verdict import DECLARED
 from crawlproject.policy.urls import host_of, key_of, without_fragment
 from crawlproject.store.crawls import Crawl
 from crawlproject.store.sitemaps import SitemapEntries, entry_hash
@@ -76,22 +76,11 @@ def _links_to(crawl: Crawl, broken: set[int]) -> Iterator[tuple[str, Link]]:
 def _sitemap_entries(crawl: Crawl, broken: set[int]) -> Iterator[tuple[str, Link]]:
     record_of, run = cache(crawl.hosts.get), crawl.entry().run
     rows = [row for row in crawl.urls.scan(statuses=[*ERRORS, Status.REDIRECTED]) if hash(row.url) in broken]
-    urls, has_parts = {entry_hash(row.url): row.url for row in rows}, False
+    urls = {entry_hash(row.url): row.url for row in rows}
     for part in SitemapEntries(crawl.collection("sitemaps")).scan():
-        has_parts, host = True, record_of(host_of(part.url))
+        host = record_of(host_of(part.url))
         if not (run and host and part.read_at < run.started <= (host.maps_read or 0.0)):  # or the last run lacked it
             yield from ((part.url, Link(urls[one], via=Via.SITEMAP)) for one in sorted(urls.keys() & part.entries))
-    if not has_parts:
-        old = (row for row in rows if (host := record_of(row.host)) and host.visited_at is None)
-        yield from _sitemaps_among_inlinks(crawl, old)
-
-
-def _sitemaps_among_inlinks(crawl: Crawl, rows: Iterable[UrlRow]) -> Iterator[tuple[str, Link]]:
-    """Format 1 stored no sitemap. One is known among a row's inlinks by having no row itself."""
-    for batch in batches((row for row in rows if row.via is not Via.REDIRECT), 500):
-        pairs = dict.fromkeys((source, row.url) for row in batch for source, anchor in row.inlinks or () if not anchor)
-        pages = {row.url for row in crawl.urls.get_many({key_of(source) for source, _ in pairs})}
-        yield from ((source, Link(url, via=Via.SITEMAP)) for source, url in pairs if source not in pages)
 
 
 def _ends_of(crawl: Crawl, urls: set[str]) -> dict[str, UrlRow]:

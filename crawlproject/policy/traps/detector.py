@@ -12,17 +12,15 @@ from cachetools import LRUCache
 from xxhash import xxh3_64_intdigest
 
 from crawlproject.model import Outcome, Role, Status, UrlRow
-from crawlproject.policy.traps.families import clans_of, family_of
 from crawlproject.policy.traps.novelty import Novelty
+from crawlproject.policy.url_patterns import family_of, wider_families
 from crawlproject.policy.urls import path_of, target_of
 
-__all__ = ["Finding", "TrapDetector", "family_among", "family_left", "family_of", "probed_family"]
-
-BARREN_RUN = 50  # barren pages in a row that end a family
-CLAN_RUN = 100  # barren pages in a row, each with new links, that end a wider one
+STALE_RUN = 50  # stale pages in a row that end a family
+WIDER_RUN = 100  # stale pages in a row, each with new links, that end a wider one
 PROBE_SHARE = 10  # of the URLs in a left family that real pages link to, one in this many is still requested
 _DRY_RUN = 10  # a link into a family that has given no text for this long is no discovery
-_LONGEST_REST = 31  # a fertile family has one page in 32 read, since reading costs as much as parsing
+_LONGEST_REST = 31  # a productive family has one page in 32 read, since reading costs as much as parsing
 _FEW_PAGES = 4  # a family no larger is read at the pace of its host
 _MANY_QUERIES = 3
 _FAMILIES_KEPT = 20_000
@@ -32,7 +30,7 @@ _PAIRS = re.compile(r"(?<![^?&])[^?&=]+=[^?&]+").findall
 _FIGURE = re.compile(r"\d+")
 
 
-def family_left(row: UrlRow, traps: Collection[str]) -> str | None:
+def blocked_family(row: UrlRow, traps: Collection[str]) -> str | None:
     """The family, among those that its host has left, for whose sake the URL is not to be requested."""
     name = family_among(row, traps)
     return None if name is None or name == probed_family(row, traps) else name
@@ -43,8 +41,8 @@ def family_among(row: UrlRow, traps: Collection[str]) -> str | None:
     if row.role in _LOADED:
         return None
     family = family_of(row.url)
-    clans = [clan for clan, hops in reversed(clans_of(family)) if row.barren_hops >= hops]
-    return next((name for name in (*clans, _name_for(row, family)) if name in traps), None)
+    wider_runs = [wider for wider, hops in reversed(wider_families(family)) if row.barren_hops >= hops]
+    return next((name for name in (*wider_runs, _name_for(row, family)) if name in traps), None)
 
 
 def probed_family(row: UrlRow, traps: Collection[str]) -> str | None:
@@ -90,13 +88,13 @@ class Finding:
 class _Family:
     pages: int = 0
     dry: int = 0  # responses in a row with nothing new of their own
-    barren: int = 0  # pages in a row with no new link either, among those reached through a barren page
+    stale: int = 0  # pages in a row with no new link either, among those reached through a stale page
     empty: int = 0  # and among the others
     rest: int = 0  # pages to pass unread
     last_rest: int = 0
 
 
-_FERTILE = Finding()
+_HAS_NEWS = Finding()
 
 
 class TrapDetector:
@@ -104,32 +102,32 @@ class TrapDetector:
 
     def __init__(self) -> None:
         self._families: LRUCache[str, _Family] = LRUCache(_FAMILIES_KEPT)
-        self._clans: dict[str, int] = {}  # the length of each one's barren run
+        self._wider_runs: dict[str, int] = {}  # the length of each one's stale run
         self._novelty = Novelty()
 
     def observe(self, row: UrlRow, outcome: Outcome, found: Sequence[UrlRow], read: bool = False) -> Finding:
         """Take in a URL's first answer, and the new rows that it led to. `read`: do not let it pass unread."""
         if row.role in _LOADED:
-            return _FERTILE
+            return _HAS_NEWS
         name = family_of(row.url)
         family = self._family(name)
         if outcome.status is not Status.FETCHED:  # so that a calendar is not kept alive by a dead link on each day
             family.dry = 0 if self._discoveries(found, name) else family.dry + 1
             return Finding(row.barren_hops)
         read = read or _multiplies(row, found)
-        if self._is_fertile(row, outcome, family, read) or any(self._is_picture(new, row) for new in found):
+        if self._has_new_content(row, outcome, family, read) or any(self._is_picture(new, row) for new in found):
             family.dry = 0
-            family.barren, family.empty = (0, family.empty) if row.barren_hops else (family.barren, 0)
-            for clan, _ in clans_of(name) if self._clans else ():
-                self._clans.pop(clan, None)
-            return _FERTILE
+            family.stale, family.empty = (0, family.empty) if row.barren_hops else (family.stale, 0)
+            for wider, _ in wider_families(name) if self._wider_runs else ():
+                self._wider_runs.pop(wider, None)
+            return _HAS_NEWS
         family.dry += 1
-        return Finding(row.barren_hops + 1, self._count_barren(row, outcome, found, name))
+        return Finding(row.barren_hops + 1, self._count_stale(row, outcome, found, name))
 
     def _family(self, name: str) -> _Family:
         return self._families.setdefault(name, _Family())
 
-    def _is_fertile(self, row: UrlRow, outcome: Outcome, family: _Family, read: bool) -> bool:
+    def _has_new_content(self, row: UrlRow, outcome: Outcome, family: _Family, read: bool) -> bool:
         host = self._family(row.host)
         host.pages += 1
         family.pages += 1
@@ -146,7 +144,8 @@ class TrapDetector:
         return False
 
     def _says_something(self, row: UrlRow, outcome: Outcome) -> bool:
-        if (page := outcome.page) and page.readable:
+        page = outcome.page
+        if page and page.readable:
             return self._novelty.is_new(row.url, f"{page.title}\n{page.content}", (link.anchor for link in page.links))
         kind = row.content_type or ""
         if kind == "text/calendar":  # a calendar offers one for each day, and each has stamps of its own
@@ -155,22 +154,22 @@ class TrapDetector:
             return self._novelty.is_new(row.url, outcome.capture.body[:_DATA_READ].decode(errors="replace"))
         return True
 
-    def _count_barren(self, row: UrlRow, outcome: Outcome, found: Sequence[UrlRow], name: str) -> list[str]:
+    def _count_stale(self, row: UrlRow, outcome: Outcome, found: Sequence[UrlRow], name: str) -> list[str]:
         family, spreads = self._family(name), any(new.role not in _LOADED for new in found)
         if not spreads and outcome.page and outcome.page.readable and not outcome.page.content:
             return []  # perhaps a shell that a browser would fill
         discoveries = self._discoveries(found, name)
-        run = 0 if discoveries else (family.barren if row.barren_hops else family.empty) + 1
-        family.barren, family.empty = (run, family.empty) if row.barren_hops else (family.barren, run)
-        ended = [_name_for(row, name)] if run >= BARREN_RUN else []
-        if len(self._clans) > _FAMILIES_KEPT:
-            self._clans.clear()
-        # One family alone must not end its clan, which may be a whole site behind one `index.php`.
-        for clan, hops in clans_of(name) if spreads and run <= _DRY_RUN else ():
-            if row.barren_hops >= hops - 1 and all(other.startswith(clan[:-1]) for other in discoveries):
-                self._clans[clan] = self._clans.get(clan, 0) + 1
-                if self._clans[clan] >= CLAN_RUN:
-                    return [*ended, clan]
+        run = 0 if discoveries else (family.stale if row.barren_hops else family.empty) + 1
+        family.stale, family.empty = (run, family.empty) if row.barren_hops else (family.stale, run)
+        ended = [_name_for(row, name)] if run >= STALE_RUN else []
+        if len(self._wider_runs) > _FAMILIES_KEPT:
+            self._wider_runs.clear()
+        # One family alone must not end its wider, which may be a whole site behind one `index.php`.
+        for wider, hops in wider_families(name) if spreads and run <= _DRY_RUN else ():
+            if row.barren_hops >= hops - 1 and all(other.startswith(wider[:-1]) for other in discoveries):
+                self._wider_runs[wider] = self._wider_runs.get(wider, 0) + 1
+                if self._wider_runs[wider] >= WIDER_RUN:
+                    return [*ended, wider]
         return ended
 
     def _discoveries(self, found: Sequence[UrlRow], source_family: str) -> set[str]:

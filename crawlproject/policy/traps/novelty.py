@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import repeat
 from urllib.parse import unquote
 
-from crawlproject.policy.traps.words import MONTHS, words_of
+from crawlproject.policy.text import MONTHS, triples, words_of
 from crawlproject.policy.urls import host_of
 
 _FEW_TRIPLES = 3  # what one changed word makes
@@ -85,11 +84,11 @@ def _own_words(url: str) -> set[str]:
 
 def _triples(host: str, record: str, own: set[str]) -> Iterator[int]:
     words = ["", "", *words_of(record), "", ""]
-    if not MONTHS.isdisjoint(words):
+    if not MONTHS.keys().isdisjoint(words):
         for at in [at for at, word in enumerate(words) if word in MONTHS]:
             words[at - 2 : at + 3] = [_undated(word) for word in words[at - 2 : at + 3]]
     words = [_MASK if word in own else word for word in words]
-    return map(hash, zip(repeat(host), words, words[1:], words[2:], strict=False))
+    return map(hash(host).__xor__, triples(words))
 
 
 def _undated(word: str) -> str:

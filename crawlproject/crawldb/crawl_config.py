@@ -1,0 +1,139 @@
+"""Builds a crawl's decisions from its options, its seeds and the user's plugins."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from xxhash import xxh3_64_hexdigest
+
+from crawlproject.config.cookie_file import read_cookie_file
+from crawlproject.config.plugins import Plugins
+from crawlproject.config.table import SPECS, Options
+from crawlproject.errors import UsageError
+from crawlproject.extract.parser import Parser
+from crawlproject.policy.per_host import PerHost
+from crawlproject.policy.robots import robots_name
+from crawlproject.policy.schedule import Timing
+from crawlproject.policy.scope import Rules
+from crawlproject.policy.seed_scope import SeedScope
+from crawlproject.policy.urls import host_of, normalize, without_fragment, without_params
+from crawlproject.store.crawls import Crawl
+
+
+class CrawlConfig:
+    """Each thread has a copy of its own. `rules` is replaced whole when it changes, so do not keep it."""
+
+    def __init__(self, options: Options, plugins: Plugins) -> None:
+        self.options = options
+        self.plugins = plugins
+        self.timing = Timing(options.interval, options.watch, options.schedule)
+        self.parser = Parser(
+            robots_name(options.agent),
+            options.fields,
+            plugins.parsers,
+            robots_tags=_per_host(options, "robots_tags"),
+            content_selector=_per_host(options, "content_selector"),
+            ignore_selector=_per_host(options, "ignore_selector"),
+        )
+        self.roots_version = -1
+        filters = list(plugins.filters)
+        self._urlfilter = b""
+        if options.urlfilter:
+            from crawlproject.nutch.urlfilter import read_urlfilter
+
+            try:
+                self._urlfilter = Path(options.urlfilter).read_bytes()
+            except OSError as error:
+                raise UsageError(f'option "urlfilter": {options.urlfilter} cannot be read: {error.strerror}.') from None
+            filters.insert(0, read_urlfilter(self._urlfilter, options.urlfilter))
+        self.rules = Rules(
+            SeedScope(options.scope),
+            depth=options.depth,
+            include=list(map(re.compile, options.include)),
+            exclude=list(map(re.compile, options.exclude)),
+            filters=filters,
+            asset_hosts=frozenset(options.asset_hosts),
+            assets=options.assets,
+            js=options.js,
+            private=options.private,
+            signed_in_hosts=frozenset(name for name, host in options.hosts.items() if host.signed_in),
+            parsed_types=frozenset(plugins.parsers),
+            trap_exempt=list(map(re.compile, options.trap_exempt)),
+            max_per_host=options.max_per_host,
+            follow=_per_host(options, "follow"),
+            ignore_params=(ignored := _per_host(options, "ignore_params")),
+            cookie_domains=_cookie_domains(options.cookies),
+        )
+        self._ignores_params = bool(ignored.usual or any(ignored.hosts.values()))
+        self.rewrites_urls = bool(plugins.normalizers) or self._ignores_params
+
+    def set_options(self, options: Options) -> None:
+        """Take over options that differ only in what `crawlproject set` can change."""
+        self.options, exclude = options, list(map(re.compile, options.exclude))
+        self.rules = replace(self.rules, exclude=exclude, max_per_host=options.max_per_host)
+
+    def load_seeds(self, crawl: Crawl) -> None:
+        """Take in the scope of the crawl's seeds, if that has grown since last time."""
+        entry = crawl.entry()
+        if entry.roots_version != self.roots_version:
+            seed_scope = SeedScope(self.options.scope, crawl.roots(), self.plugins.allowed_domains)
+            self.rules, self.roots_version = replace(self.rules, seed_scope=seed_scope), entry.roots_version
+
+    def add_roots(self, crawl: Crawl, roots: set[str]) -> None:
+        crawl.add_roots(roots)
+        self.roots_version += 1
+        self.widen(roots)
+
+    def widen(self, roots: set[str]) -> None:
+        self.rules = replace(self.rules, seed_scope=self.rules.seed_scope.widened(roots))
+
+    def final_form(self, url: str) -> str:
+        """A normalised URL as this crawl knows it."""
+        if "#" in url and self.options.render_mode(host_of(url)) == "off":
+            url = without_fragment(url)
+        if self._ignores_params:
+            url = without_params(url, self.rules.ignore_params.of(url))
+        for rewrite in self.plugins.normalizers:
+            url = normalize(rewrite(url)) or url
+        return url
+
+    def fingerprint(self) -> str:
+        """The rules as JSON, to be compared with another run's."""
+        rules: dict[str, Any] = {name: getattr(self.options, name) for name, spec in SPECS.items() if spec.rule}
+        if self.options.urlfilter:
+            rules["urlfilter"] = f"{Path(self.options.urlfilter).name} ({xxh3_64_hexdigest(self._urlfilter)[:8]})"
+        rules["hosts with credentials"] = sorted(self.rules.signed_in_hosts)
+        rules["rules of hosts"] = [
+            f"{host}:{name}={value if isinstance(value, str) else ','.join(value)}"
+            for name, spec in SPECS.items()
+            if spec.rule and spec.per_host
+            for host, value in sorted(_per_host(self.options, name).hosts.items())
+        ]
+        rules["saved cookies"] = self.options.cookies is not None
+        rules["URL filters"] = list(self.plugins.names)
+        rules["allowed_domains"] = list(self.plugins.allowed_domains)
+        return json.dumps(rules)
+
+
+def _per_host(options: Options, name: str) -> PerHost[Any]:
+    own = {host: getattr(table, name) for host, table in options.hosts.items()}
+    return PerHost(getattr(options, name), {host: value for host, value in own.items() if value is not None})
+
+
+def _cookie_domains(path: str | None) -> frozenset[str]:
+    """A command that makes no request needs no file, and a run has checked it."""
+    try:
+        return frozenset(cookie.domain for cookie in (read_cookie_file(path) if path else ()))
+    except UsageError:
+        return frozenset()
+
+
+def changed_rules(before: str | None, after: str) -> dict[str, tuple[Any, Any]]:
+    """Each rule in which two fingerprints differ, with both values. One that `before` lacks had its default."""
+    new = json.loads(after)
+    old = json.loads(CrawlConfig(Options(), Plugins()).fingerprint()) | json.loads(before or after)
+    return {name: (old[name], value) for name, value in new.items() if old[name] != value}

@@ -1,0 +1,1 @@
+"""The processes that parse, each job within limits on time and memory."""

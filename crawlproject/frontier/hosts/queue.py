@@ -1,0 +1,187 @@
+"""One host's rows, from the store to their outcomes, and what makes the next row wait for a commit."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from scrapy import Request
+
+from crawlproject.fetch.state import RequestState
+from crawlproject.model import LinkMark, Outcome, Status, UrlRow
+from crawlproject.policy.scope import Rules
+from crawlproject.policy.text import words_of
+from crawlproject.policy.url_patterns import is_from_data, shape_of
+from crawlproject.policy.views.shapes import SAMPLES
+
+_TURNS_BEFORE_RETRY = 3
+_USUAL_ROW_CHARACTERS = 1000
+
+_STREAK = 10
+_STOPS_BEFORE_EASING = 3
+
+_ROUNDS = 3
+_SHAPES_KEPT = 100
+
+
+class Retry(NamedTuple):
+    turn: int  # it goes ahead of new rows from this turn on
+    state: RequestState
+    request: Request
+
+
+class HostQueue:
+    """A host's rows and retries. Its length is the number of rows that wait for their first try."""
+
+    def __init__(self) -> None:
+        self.turns = 0  # requests handed out
+        self.active = 0  # requests in the downloader or the spider
+        self.is_drained = False  # the store has no more rows for it
+        self.row_weight = 1  # how many usual rows one of its last took the room of
+        self._rows: deque[UrlRow] = deque()
+        self._retries: deque[Retry] = deque()
+        self._taken: set[str] = set()  # the keys of rows that have left the queue, until their outcomes are stored
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def refill(self, rows: Sequence[UrlRow], drained: bool) -> None:
+        if rows:
+            characters = sum(len(row.url) + len(row.referrer or "") + len(row.request or "") for row in rows)
+            self.row_weight = characters // len(rows) // _USUAL_ROW_CHARACTERS + 1
+        self._rows.extend(rows)
+        self.is_drained = drained
+
+    def note_new_rows(self) -> None:
+        self.is_drained = False
+
+    def reload(self) -> None:
+        """Drop the queued rows, since the store has put others ahead of them."""
+        self._rows.clear()
+        self.is_drained = False
+
+    def peek(self) -> UrlRow:
+        return self._rows[0]
+
+    def take(self) -> UrlRow:
+        self._taken.add(self._rows[0].key)
+        return self._rows.popleft()
+
+    def put_back(self, row: UrlRow) -> None:
+        self._taken.discard(row.key)
+        self._rows.appendleft(row)
+
+    def note_started(self) -> None:
+        self.turns += 1
+        self.active += 1
+
+    def note_ended(self) -> None:
+        self.active -= 1
+
+    def note_stored(self, key: str) -> None:
+        self._taken.discard(key)
+
+    def is_in_hand(self, key: str) -> bool:
+        """Has the row left the queue, with no outcome stored yet?"""
+        return key in self._taken
+
+    def add_retry(self, state: RequestState, request: Request) -> None:
+        self._retries.append(Retry(self.turns + _TURNS_BEFORE_RETRY, state, request))
+
+    def take_retry(self, early: bool) -> Retry | None:
+        is_due = self._retries and (early or self._retries[0].turn <= self.turns)
+        return self._retries.popleft() if is_due else None
+
+    @property
+    def has_retries(self) -> bool:
+        return bool(self._retries)
+
+    @property
+    def has_unstored_outcomes(self) -> bool:
+        return len(self._taken) > self.active
+
+    @property
+    def is_dry(self) -> bool:
+        """No row is left to hand out, here or in the store."""
+        return self.is_drained and not (self._rows or self._retries)
+
+    @property
+    def is_done(self) -> bool:
+        return self.is_dry and not self._taken
+
+    def may_gain_from(self, written: set[str]) -> bool:
+        return not self.is_drained or not written.isdisjoint(self._taken)
+
+    def keys_in_hand(self, written: set[str]) -> list[str]:
+        """Those that a refill must pass over, once the outcomes for `written` are stored."""
+        return [*(self._taken - written), *(row.key for row in self._rows)]
+
+
+class StreakBrake:
+    """Stops a host's pages while a streak of like responses waits for the commit, which may find the host suspect."""
+
+    def __init__(self) -> None:
+        self._likeness: object = None
+        self._length = 0
+        self._unstored: set[str] = set()
+
+    @property
+    def is_on(self) -> bool:
+        """Must the host wait? A long streak has been found harmless, and is stopped ever less often."""
+        return len(self._unstored) >= max(_STREAK, self._length // _STOPS_BEFORE_EASING)
+
+    def observe(self, outcome: Outcome) -> None:
+        likeness = _likeness(outcome)
+        if likeness != self._likeness:
+            self._likeness, self._length = likeness, 0
+            self._unstored.clear()
+        if likeness is not None:
+            self._length += 1
+            self._unstored.add(outcome.row.key)
+
+    def note_stored(self, key: str) -> None:
+        self._unstored.discard(key)
+
+
+def _likeness(outcome: Outcome) -> object:
+    """A quick stand-in for the commit's own comparison."""
+    if outcome.status is Status.FETCHED:
+        page = outcome.page
+        return (page.title[:200], words_of(page.content[:30])) if page and page.readable else None
+    if outcome.status is Status.REDIRECTED:
+        return (outcome.redirect_to or "").partition("?")[0]
+    is_refusal = outcome.status is Status.GONE and (outcome.row.digest or outcome.http_status not in (200, 404, 410))
+    return outcome.http_status if is_refusal or outcome.reason == "challenge" else None
+
+
+class HostViews:
+    """A host's learned views, and the samples under way. Without a wait for those, a fast site would give all."""
+
+    def __init__(self, learned: dict[str, str]) -> None:
+        self.learned = learned  # by shape: the evidence
+        self._samples: dict[str, list[str]] = {}  # by shape: keys. The shape that was met last comes last
+
+    def replace(self, learned: dict[str, str]) -> None:
+        self.learned = learned
+
+    def awaits_samples(self, queue: HostQueue, rules: Rules) -> bool:
+        """Must the next row wait for earlier ones of its shape to be stored? If not, it counts as one of them."""
+        row = queue.peek()
+        if row.fetched_at is not None or not rules.leaves_out_views(row):
+            return False
+        shape = shape_of(row)
+        if shape is None or shape in self.learned:
+            return False
+        is_likely = "*" in shape or is_from_data(row) or row.mark == LinkMark.NOFOLLOW
+        if not is_likely and "?" not in shape:
+            return False  # numbered pages and files, which may be slow to parse
+        keys = self._samples[shape] = self._samples.pop(shape, [])
+        if len(self._samples) > _SHAPES_KEPT:
+            del self._samples[next(iter(self._samples))]
+        if row.key in keys or len(keys) > SAMPLES * (_ROUNDS if is_likely else 1):
+            return False
+        if len(keys) % SAMPLES == 0 and any(map(queue.is_in_hand, keys)):
+            return True
+        keys.append(row.key)
+        return False

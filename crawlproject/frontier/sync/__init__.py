@@ -1,0 +1,1 @@
+"""The frontier's traffic with the store."""

@@ -1,0 +1,1 @@
+"""A user's own spider, which runs in passes from its start requests."""

@@ -1,0 +1,1 @@
+"""Links that are actions, or other views of a page."""

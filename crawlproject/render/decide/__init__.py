@@ -1,0 +1,1 @@
+"""Pure decisions about rendering: which pages, which buttons, and for how long."""

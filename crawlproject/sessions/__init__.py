@@ -1,0 +1,1 @@
+"""Signing in, and the cookies that a crawl keeps."""
