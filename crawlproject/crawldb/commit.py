@@ -10,20 +10,18 @@ from operator import attrgetter
 from typing import Self
 
 from crawlproject.errors import CrawlError
-from crawlproject.model import SKIPPED_STATES, Status, UrlRow
+from crawlproject.model import Status, UrlRow
 from crawlproject.policy.lifecycle import apply_revision
 from crawlproject.store.connection import StoreError
 from crawlproject.store.crawls import Crawl
 from crawlproject.store.hosts import HostChange
 from crawlproject.store.lease import Lease
-from crawlproject.store.urls import SkippedRow
 
 # Rows are written after all that follows from them, so that a commit that is cut short is completed by its repeat.
 DEMOTED = -1  # an original that has become a copy, after its own copies
 LAST = -2  # a fetched URL's own row
 
 _VALUES = attrgetter(*(entry.name for entry in fields(UrlRow)))
-_HOST_AND_REASON = attrgetter("host", "rejection.reason")
 
 
 class Writer:
@@ -79,7 +77,7 @@ class Writer:
             attempts.append(unit)
             change(unit)
             rows = list(unit.changed(self.crawl.store.now()))
-            self._unsure = {row.host for row in rows} | {row.host for row in unit.skipped.values()}
+            self._unsure = {row.host for row in rows}
             if not self._unsure <= self._touching:
                 self.crawl.workers.will_touch(self.id, self._unsure)
                 self._touching = self._unsure
@@ -139,8 +137,6 @@ class UnitOfWork:
         self.hosts: defaultdict[str, HostChange] = defaultdict(HostChange)
         self.demoted: list[UrlRow] = []  # former originals with more copies than one commit takes
         self.written: list[UrlRow] = []
-        self.skipped: dict[str, SkippedRow] = {}  # new rows that are not among `rows`
-        self._skipped_lost: set[str] | None = None  # once they are written: those that someone else made first
         self._absent: set[str] = set()
 
     def load(self, keys: Iterable[str]) -> None:
@@ -175,8 +171,6 @@ class UnitOfWork:
 
     def write(self, rows: list[UrlRow], due_floor: float) -> bool:
         """Write the rows, wave by wave. False if someone else changed one first, which ends the writing."""
-        if self.skipped and not self._write_skipped():
-            return False
         waves: defaultdict[int, list[UrlRow]] = defaultdict(list)
         for row in rows:
             waves[self.stages.get(row.key) or self.waves.get(row.key, 0)].append(row)
@@ -195,18 +189,9 @@ class UnitOfWork:
                 return False
         return True
 
-    def _write_skipped(self) -> bool:
-        """Insert the new rows that the rules reject. Nothing follows from these, so they may go first."""
-        self._skipped_lost = lost = self.crawl.urls.insert_skipped(self.skipped.values())
-        written = [row for row in self.skipped.values() if row.key not in lost] if lost else self.skipped.values()
-        for (host, reason), count in Counter(map(_HOST_AND_REASON, written)).items():
-            self.hosts[host].counts[SKIPPED_STATES[reason]] += count
-        return not lost
-
     def unwritten_keys(self) -> set[str]:
         """The keys of new rows that are not known to have been written."""
-        unwritten = self.rows.keys() - self.before.keys() - {row.key for row in self.written}
-        return unwritten.union(self.skipped if self._skipped_lost is None else self._skipped_lost)
+        return self.rows.keys() - self.before.keys() - {row.key for row in self.written}
 
     def _moved(self, row: UrlRow) -> UrlRow:
         """The row with only its new place in the graph, which is written first: a repeat may not come that way."""

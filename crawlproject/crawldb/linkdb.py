@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 import time
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice, repeat
@@ -21,7 +21,7 @@ from crawlproject.policy.lifecycle import apply_lastmod, apply_verdict, ask_agai
 from crawlproject.policy.scope import is_from_private, is_private_page
 from crawlproject.policy.urls import key_of
 from crawlproject.policy.views.actions import WEAK_MARKS, mark_after
-from crawlproject.store.urls import SkippedRow, Urls
+from crawlproject.store.urls import Urls
 
 _BY_TURN = (SkipReason.TRAP, SkipReason.BUDGET)
 _kind_of = itemgetter(slice(Link._fields.index("via"), None))  # all but the URL and the anchor
@@ -29,7 +29,6 @@ _PLAIN = _kind_of(Link(""))
 _LOADED = (Role.SCRIPT, Role.ASSET)
 _ASSET, _REDIRECT = Role.ASSET, Via.REDIRECT  # looking up an enum's member costs as much as a call
 _ALWAYS_READ = (Via.SITEMAP, Via.REDIRECT)
-_NOT_LINKS = (Via.SEED, Via.REDIRECT)
 
 _Offer = tuple[str, Link, UrlRow, int, float | None]  # the target's key, the link, its source, its depth and score
 _SEEN_URLS = 125_000  # in each of two generations
@@ -37,7 +36,6 @@ _MOST_CREDITS = 20_000
 _CREDITED_URL_BYTES = 8 * limits.MIB
 _WRITES_A_SECOND = 100
 _WRITES_AT_ONCE = 500
-_PICTURES_SEEN = 8  # of a page's new ones, by the search for traps
 _INLINKS_PROMISED = 3
 
 
@@ -79,9 +77,7 @@ class LinkMemory:
             self._recent[mark] = seen
         return seen
 
-    def learn(self, rows: Iterable[UrlRow], skipped: Iterable[SkippedRow] = ()) -> None:
-        for _, _, link, _, depth, _, _ in skipped:
-            self._recent[hash(link.url)] = _seen(depth, link.role, 1, False)
+    def learn(self, rows: Iterable[UrlRow]) -> None:
         for row in rows:
             if row.request is None:
                 self._recent[hash(row.url)] = seen_of(row)
@@ -233,43 +229,14 @@ class LinkUpdate:
     def _has_new_verdict(self, row: UrlRow) -> bool:
         return row.key in self._unit.before and self._unit.before[row.key].status is not row.status
 
-    def settle(self, wave: int = 0, is_light: bool = False) -> None:
-        """Apply the offered links to the unit's rows, and spread any shorter depths.
-
-        With `is_light`, new rows that the rules reject may go to the unit's `skipped` instead of its `rows`.
-        """
+    def settle(self, wave: int = 0) -> None:
+        """Apply the offered links to the unit's rows, and spread any shorter depths."""
         while self._offers:
             self._unit.load(self._stored)
             offers, self._offers, self._stored = self._offers, [], []
-            whole = self._without_skipped(offers) if is_light and not wave else offers
-            lowered = {row.key: row for offer in whole if (row := self._take(*offer, wave))}
+            lowered = {row.key: row for offer in offers if (row := self._take(*offer, wave))}
             self._offer_stored(lowered.values())
             wave += 1
-
-    def _without_skipped(self, offers: list[_Offer]) -> Iterator[_Offer]:
-        """Deals with the plain links to new URLs, which are nearly all, and gives the others."""
-        rows, skipped, rules = self._unit.rows, self._unit.skipped, self._config.rules
-        for offer in offers:
-            key, link, source, depth, score = offer
-            url, role = link.url, link.role
-            is_plain = not (link.request or link.mark or link.lastmod or link.pass_number or link.via in _NOT_LINKS)
-            is_plain = is_plain and not source.private
-            if key in rows or key in skipped or not is_plain or len(url) > limits.URL_LENGTH:
-                yield offer
-                continue
-            rejection, is_on_site = rules.judge_site(url, role in _LOADED, is_private_page(source))
-            if rejection and rejection.reason is SkipReason.PRIVATE:  # a private page may name it yet
-                yield offer
-                continue
-            if role is _ASSET and (is_on_site or len(self.found[source.key]) < _PICTURES_SEEN):
-                yield offer
-                continue
-            score = link.score or score or 0.0
-            rejection = rejection or rules.judge(row := _new_row(key, link, source.url, depth, score))
-            if not rejection:
-                self._add(row, source, 0)
-            elif is_on_site or self._has_room_off_site():
-                skipped[key] = SkippedRow(key, key[: key.index(" ")], link, source.url, depth, score, rejection)
 
     def _offer_stored(self, rows: Iterable[UrlRow]) -> None:
         rows = (row for row in rows if not row.pass_number)  # its stored requests may be an earlier pass's

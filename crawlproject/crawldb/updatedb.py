@@ -78,7 +78,7 @@ class Updater:
         """Store a batch of outcomes and links. After a failure, call it again with the same arguments."""
         units = self._writer.commit(partial(self._update, outcomes, link_batches, segment), cutoff)
         rows = units[-1].rows
-        self._memory.learn(rows.values(), units[-1].skipped.values())
+        self._memory.learn(rows.values())
         for link_batch in link_batches:
             if link_batch.part is not None:
                 urls = (self._config.final_form(link.url) for link in link_batch.links)
@@ -134,7 +134,7 @@ class Updater:
                 links.revise_inlinks(row, known, outcome.links, is_redacted)
         for link_batch in link_batches:
             links.offer(link_batch.page or UrlRow("", link_batch.sitemap), link_batch.links, link_batch.scores)
-        links.settle(is_light=True)
+        links.settle()
         pages = {row.key: outcome.page for row, outcome in current if outcome.page and outcome.capture}
         deduplicate(unit, [*(row for row, _ in turns), *links.refiltered], pages)
         self._traps.watch(unit, current, links.found)

@@ -1,4 +1,8 @@
-"""Parses responses, scripts and sitemaps off the event loop, so that no page stops a crawl or stalls another host."""
+"""Parses responses, scripts and sitemaps off the event loop, so that no page stops a crawl or stalls another host.
+
+Two short cuts each gain more than a tenth, as docs/performance.md shows: small pages travel to the pool in batches, and
+a crawl's first few are parsed on the spot.
+"""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ from pymongo.errors import BulkWriteError
 
 from crawlproject import limits
 from crawlproject.batching import batches
-from crawlproject.model import SKIPPED_STATES, Change, Link, Rejection, Role, SkipReason, Status, UrlRow, Via
+from crawlproject.model import SKIPPED_STATES, Change, Role, Status, UrlRow, Via
 from crawlproject.policy.urls import origin_of
 from crawlproject.store.connection import Doc
 
@@ -30,7 +30,6 @@ STATES = [status.value for status in Status if status is not Status.SKIPPED] + l
 _STATUSES = {state: Status(state.partition(":")[0]) for state in STATES}
 _REVISITED = [status.value for status in Status if status not in (Status.UNFETCHED, Status.SKIPPED)]
 _ENUMS: dict[str, Any] = {"via": Via, "role": Role, "held": Status, "change": Change}
-_PLAIN: dict[Any, Any] = {one: one.value for kind in (Via, Role, SkipReason) for one in kind}  # BSON is slow with enums
 _CREDITS_PER_VERSION = 2**20  # versions are random, and each credit adds one
 _DUPLICATE_KEY = 11000
 _BATCH = 2000
@@ -69,18 +68,6 @@ def from_doc(doc: Doc) -> UrlRow:
 
 def keys_of(host: str) -> Doc:
     return {"$gte": f"{host} ", "$lt": f"{host}!"}
-
-
-class SkippedRow(NamedTuple):
-    """A new row that one plain link has made, and the rules reject. Real pages make many, so it is kept light."""
-
-    key: str
-    host: str
-    link: Link
-    referrer: str
-    depth: int
-    score: float
-    rejection: Rejection
 
 
 class Urls:
@@ -124,22 +111,6 @@ class Urls:
 
     def _not_written(self, keys: set[str], version: int) -> set[str]:
         return keys - {row.key for row in self.get_many(keys) if 0 <= row.version - version < _CREDITS_PER_VERSION}
-
-    def insert_skipped(self, rows: Many[SkippedRow]) -> set[str]:
-        """Gives the keys of those that someone else made first."""
-        version, docs, linked, page = secrets.randbits(62), [], Via.LINK, Role.PAGE
-        for key, host, link, referrer, depth, score, rejection in rows:
-            doc = {
-                "_id": key, "host": host, "state": SKIPPED_STATES[rejection.reason], "url": link.url,
-                "reason": _PLAIN[rejection.reason], "rule": rejection.rule, "depth": depth, "referrer": referrer,
-                "score": score, "inlinks": ((referrer, link.anchor),), "due": 0.0, "version": version,
-            }  # fmt: skip
-            if link.via is not linked or link.role is not page:
-                doc["via"], doc["role"] = _PLAIN[link.via], _PLAIN[link.role]
-            if link.base or link.method:
-                doc["base"], doc["method"] = link.base, link.method
-            docs.append(doc)
-        return set() if self._insert(docs) else self._not_written({row.key for row in rows}, version)
 
     def _insert(self, docs: list[Doc]) -> bool:
         try:

@@ -65,7 +65,7 @@ def test_a_run_with_seeds_means_just_its_command_and_says_how_the_rules_differ(p
     product.crawl(site.url(), exclude="/b", max_pages=1)
     assert "differ" not in product.crawl().err
     assert site.pages() == ["/", "/a"]
-    assert "exclude: was /b, now not set" in product.crawl(site.url()).err
+    assert "exclude: was /b, now not set" in product.crawl(site.url(), exclude="").err
     assert site.pages() == ["/", "/a", "/b"]
 
 

@@ -35,13 +35,12 @@ def test_a_host_has_its_own_delay(product, site, foreign, tmp_path):
     assert {row["host"]: row["delay"] for row in product.rows("hosts")} == {"127.0.0.1": 0, "127.0.0.2": 0.3}
 
 
-def test_a_second_site_is_told_that_it_joins_the_crawl_of_a_profile_without_seeds(product, site, foreign, tmp_path):
+def test_a_second_site_does_not_join_the_crawl_of_a_profile_without_seeds(product, site, foreign, tmp_path):
     site.leaves("/")
-    foreign.leaves("/")
     (profile := tmp_path / f"{product.name}.toml").write_text("depth = 1")
-    assert "--crawl NAME" not in product.crawl(site.url(), profile=profile, crawl=None).err
-    assert "--crawl NAME" in product.crawl(foreign.url(), profile=profile, crawl=None).err
-    assert set(product.urls()) == {site.url(), foreign.url()}
+    product.crawl(site.url(), profile=profile, crawl=None)
+    product.start(foreign.url(), profile=profile, crawl=None).wait().refused(2, "--crawl NAME")
+    assert set(product.urls()) == {site.url()}
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,7 @@ def test_documents_outlast_three_bad_runs_and_narrower_rules(product, site):
     site.hits.clear()
     product.crawl(site.url(), exclude="/a$ dead")
     assert changes(product, site) == {"/a": "gone", "/a/copy": "new"}
-    product.crawl(site.url(), depth=0)
+    product.crawl(site.url(), depth=0, force="true")
     assert set(product.documents()) == {site.url()}
     product.crawl(site.url())
     assert (site.pages(), product.documents().keys()) == ([], before.keys())

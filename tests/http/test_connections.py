@@ -182,7 +182,9 @@ def test_the_private_guard_judges_the_address_connected_to(product, site, foreig
     product.crawl(seed, private="false", flags=dns.flags, **ANYWHERE)
     assert foreign.hits == []
     assert [row["reason"] for url, row in product.urls().items() if not url.startswith(seed)] == ["private"] * 6
-    product.crawl(seed, exclude="localhost", flags=dns.flags, **ANYWHERE)  # `auto`, and the seed is private
+    product.crawl(
+        seed, private="auto", exclude="localhost", flags=dns.flags, **ANYWHERE
+    )  # `auto`, and the seed is private
     assert foreign.missed(["/", "/moved", "/a.js"]) == []
 
 

@@ -85,8 +85,8 @@ def test_ctrl_c_ends_a_run_whose_output_hangs(product, site, example):
 
 def test_a_server_that_is_down_is_reported_and_costs_the_crawl_nothing(product, site, nowhere):
     site.leaves("/")
-    said = product.crawl(site.url(), opensearch=f"http://{nowhere}/pages").err
-    assert f"OpenSearch at http://{nowhere}/pages cannot be reached" in said
+    result = product.start(site.url(), opensearch=f"http://{nowhere}/pages").wait()
+    result.refused(1, f"OpenSearch at http://{nowhere}/pages cannot be reached")
     assert list(product.documents()) == [site.url()]
     product.run("index", "--crawl", product.name).refused(1, nowhere)
 

@@ -1,3 +1,6 @@
+import tempfile
+from pathlib import Path
+
 import pytest
 
 
@@ -16,3 +19,18 @@ def hidden():
 def inject(hidden):
     """Gives a statement that adds a link to the page."""
     return lambda target: f"document.body.appendChild(document.createElement('a')).href = {hidden(target)};"
+
+
+@pytest.fixture
+def program_for_anyone():
+    """Writes a shell script where the user `nobody` can run it, and gives its path."""
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder, "chromium")
+
+        def write(source):
+            program.write_text(f"#!/bin/sh\n{source}\n")
+            program.chmod(0o755)
+            return str(program)
+
+        Path(folder).chmod(0o755)
+        yield write

@@ -56,7 +56,7 @@ def test_chromium_is_looked_for_on_the_path_and_then_among_playwrights_downloads
 
 
 @pytest.mark.parametrize("lacking", ["program", "package", "libraries"])
-def test_without_a_browser_auto_says_so_once_and_carries_on(product, site, tmp_path, lacking):
+def test_without_a_browser_auto_says_so_once_and_carries_on(product, site, tmp_path, program_for_anyone, lacking):
     if lacking == "package":
         (tmp_path / "sitecustomize.py").write_text(
             "import sys\nsys.modules['scrapy_playwright'] = sys.modules['playwright'] = None\n"
@@ -65,8 +65,7 @@ def test_without_a_browser_auto_says_so_once_and_carries_on(product, site, tmp_p
     else:
         product.env["CRAWLPROJECT_CHROMIUM"] = str(tmp_path / "broken")
     if lacking == "libraries":
-        (tmp_path / "broken").write_text("#!/bin/sh\necho libnss3.so is missing >&2\nexit 127\n")
-        (tmp_path / "broken").chmod(0o755)
+        product.env["CRAWLPROJECT_CHROMIUM"] = program_for_anyone("echo libnss3.so is missing >&2; exit 127")
     site["/"] = page("/a", "/b", body="<script>one()</script>")
     site["/a"] = site["/b"] = page(body="<script>two()</script>")
     said = product.crawl(site.url(), render="auto").err

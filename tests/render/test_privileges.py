@@ -1,8 +1,5 @@
 """Chromium never runs as root, and without its sandbox it renders only the seeds' hosts."""
 
-import tempfile
-from pathlib import Path
-
 import psutil
 import pytest
 
@@ -28,18 +25,12 @@ def test_chromium_does_not_run_as_root(product, site):
     assert 0 not in users
 
 
-def test_without_a_sandbox_a_strangers_page_is_not_rendered(product, site, foreign):
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder).chmod(0o755)
-        program = Path(folder, "chromium")
-        refusal = 'echo "No usable sandbox!" >&2; exit 1'
-        program.write_text(f'#!/bin/sh\ncase "$*" in *--no-sandbox*) exec {find_chromium()} "$@";; esac\n{refusal}\n')
-        program.chmod(0o755)
-        product.env["CRAWLPROJECT_CHROMIUM"] = str(program)
-        site["/"], foreign["/"] = page(foreign.url(), body=APP), page(body=APP)
-        result = product.crawl(site.url(), render="always", scope="any", contact="a@b.test")
+def test_without_a_sandbox_a_strangers_page_is_not_rendered(product, site, foreign, program_for_anyone):
+    product.env["CRAWLPROJECT_CHROMIUM"] = program_for_anyone(
+        f'case "$*" in *--no-sandbox*) exec {find_chromium()} "$@";; esac\necho "No usable sandbox!" >&2; exit 1'
+    )
+    site["/"], foreign["/"] = page(foreign.url(), body=APP), page(body=APP)
+    result = product.crawl(site.url(), render="always", scope="any", contact="a@b.test")
     assert "only the seeds' own hosts are rendered" in result.err
-    assert {url: one["rendered"] for url, one in product.documents().items()} == {
-        site.url(): True,
-        foreign.url(): False,
-    }
+    rendered = {url: document["rendered"] for url, document in product.documents().items()}
+    assert rendered == {site.url(): True, foreign.url(): False}
