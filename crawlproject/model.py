@@ -209,6 +209,7 @@ class UrlRow:
     extras: str | None = None  # a hash of the rest of its document
     readable: bool = False  # the stored response makes a document, unless that is withdrawn
     noindex: bool = False
+    opted_out: bool = False  # `noindex` is set because its owner forbids the crawl's `purpose`
     comparable: bool = False  # it has enough content to be called a copy
     rendered: bool = False  # the browser added to the stored response
     rendering: RenderReport | None = None
@@ -354,6 +355,10 @@ class Page:
     published: str | None = None
     modified: str | None = None
     structured: dict[str, Any] = field(default_factory=dict, repr=False)
+    rows: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    usage: dict[str, bool] = field(default_factory=dict, repr=False)  # the uses that its owner allows or forbids
+    license: str | None = None
+    opted_out: bool = False  # of the crawl's `purpose`. It is treated as `noindex` is
     selectors: Selectors | None = field(default=None, repr=False)  # those that `main_text` was chosen with
     doubtful_lines: tuple[int, int] | None = field(default=None, repr=False)  # at each end of the main text
     known_as: str | None = field(default=None, repr=False)  # the digest that an older release gave the same content
@@ -414,3 +419,6 @@ class Document:
     modified: str | None = None
     canonical: str | None = None
     structured: dict[str, Any] = field(default_factory=dict)
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    usage: dict[str, bool | None] = field(default_factory=dict)
+    license: str | None = None

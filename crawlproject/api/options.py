@@ -52,6 +52,15 @@ class CrawlOptions(TypedDict, total=False):
     solr: str | None
     elasticsearch: str | None
     opensearch: str | None
+    history: Duration
+    webhook: str | None
+    embed: str | None
+    purpose: Literal["search", "ai-input", "ai-train"]
+    signing_key: File | None
+    signature_agent: str | None
+    index_meta: Words
+    index_static: Words
+    url_rewrite: File | None
     max_pages: int | None
     refresh: bool
     accept_changes: bool

@@ -64,6 +64,7 @@ class HostOptions:
 
 
 _NO_OVERRIDES = HostOptions()
+_HISTORY = 90 * 86400.0
 
 
 # fmt: off
@@ -151,6 +152,25 @@ class Options:
     solr: str | None = _option(None, optional(values.server), "URL", "Keep this Solr core current.")
     elasticsearch: str | None = _option(None, optional(values.server), "URL", "Keep this Elasticsearch index current.")
     opensearch: str | None = _option(None, optional(values.server), "URL", "Keep this OpenSearch index current.")
+    history: float = _option(
+        _HISTORY, values.or_default(values.duration, _HISTORY), "DURATION",
+        "How long a replaced or withdrawn version is kept. 0 keeps none.", safeguard=True)
+    webhook: str | None = _option(
+        None, optional(values.url), "URL", "Send the changes here, as JSON. It is not stored.", once=True)
+    embed: str | None = _option(
+        None, optional(values.text), "MODEL",
+        "An embedding model: a name on Hugging Face, a folder, or URL#MODEL for an OpenAI-compatible server.")
+    purpose: str = _option(
+        "search", values.or_default(values.choice("search", "ai-input", "ai-train"), "search"), "USE",
+        "What the documents are for: search, ai-input or ai-train. Pages that opt out of it are left out.",
+        rule=True, safeguard=True)
+    signing_key: str | None = _option(
+        None, optional(values.file), "FILE", "An Ed25519 key from `keygen`. Requests are then signed.")
+    signature_agent: str | None = _option(
+        None, optional(values.url), "URL", "The origin that publishes the key of signing_key.")
+    index_meta: tuple[str, ...] = _option((), values.words, "NAME", "Meta tags to send to an index, as metatag.NAME.")
+    index_static: tuple[str, ...] = _option((), values.words, "NAME=VALUE", "Fields that every indexed document gets.")
+    url_rewrite: str | None = _option(None, optional(values.file), "FILE", "A Nutch regex-normalize.xml.", rule=True)
     max_pages: int | None = _option(None, optional(whole(1)), "N", "Stop after requesting this many URLs.", once=True)
     refresh: bool = _option(False, values.flag, "BOOL", "Everything is due now, robots.txt too.", once=True)
     accept_changes: bool = _option(False, values.flag, "BOOL", "Believe what a suspect host answers now.", once=True)

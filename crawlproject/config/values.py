@@ -110,6 +110,11 @@ def optional(read: Callable[[object], T]) -> Callable[[object], T | None]:
     return lambda value: None if value is None or str(value).strip().lower() in ("", "none") else read(value)
 
 
+def or_default(read: Callable[[object], T], default: T) -> Callable[[object], T]:
+    """Let `none`, or nothing, bring the default back."""
+    return lambda value: default if (found := optional(read)(value)) is None else found
+
+
 def words(value: object) -> tuple[str, ...]:
     if isinstance(value, str):
         try:
@@ -158,11 +163,11 @@ def click(value: object) -> str:
 
 
 def host(value: str) -> str:
-    url = normalize(value if "://" in value else f"http://[{value}]" if value.count(":") > 1 else f"http://{value}")
-    url = url or normalize(f"http://{value}")
-    if url is None or "*" in value:
+    found = normalize(value if "://" in value else f"http://[{value}]" if value.count(":") > 1 else f"http://{value}")
+    found = found or normalize(f"http://{value}")
+    if found is None or "*" in value:
         raise ValueError("host names such as cdn.example.com")
-    return host_of(url)
+    return host_of(found)
 
 
 def hosts(value: object) -> tuple[str, ...]:
@@ -190,3 +195,9 @@ def server(value: object) -> str:
     if not re.match(r"https?://[^/@]+/[^/]", address := text(value)) or normalize(address) is None:
         raise ValueError("the URL of a core or index, with no user name or password, which come from the environment")
     return address.rstrip("/")
+
+
+def url(value: object) -> str:
+    if not re.match(r"https?://", address := text(value), re.I) or normalize(address) is None:
+        raise ValueError("an http or https URL")
+    return address

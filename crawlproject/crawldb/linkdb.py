@@ -246,10 +246,6 @@ class LinkUpdate:
 
     def _take(self, key: str, link: Link, source: UrlRow, depth: int, score: float | None, wave: int) -> UrlRow | None:
         """Apply one link to its target's row. Gives the row if its own links must be offered again."""
-        if first := self._unit.skipped.pop(key, None):  # a second link to it
-            whole = _new_row(key, first.link, first.referrer, first.depth, first.score)
-            self._unit.add(whole)
-            apply_verdict(whole, first.rejection)
         row = self._unit.rows.get(key)
         if row is None:
             self._create(key, link, source, depth, score, wave)

@@ -15,7 +15,9 @@ _REMOVED = "[removed]"
 
 
 def editable_parts(page: Page) -> EditableParts:
-    return EditableParts(page.text, page.title, page.description or "", "\n".join(_strings_in(page.fields)))
+    return EditableParts(
+        page.text, page.title, page.description or "", "\n".join(_strings_in([page.fields, page.rows]))
+    )
 
 
 def follow_edits(page: Page, editors: Sequence[str]) -> None:
@@ -36,7 +38,7 @@ def follow_edits(page: Page, editors: Sequence[str]) -> None:
     if _is_substitution(before.text, page.text):  # a pipeline that cuts or trims the text means no harm to the title
         page.title = removal.masked(page.title)
         page.description = page.description and removal.masked(page.description)
-        page.fields = map_strings(page.fields, removal.masked)
+        page.fields, page.rows = map_strings([page.fields, page.rows], removal.masked)
 
 
 class Removal:

@@ -53,6 +53,9 @@ def _document(row: UrlRow, page: StoredPage, edges: tuple[int, int], markdown: b
         modified=page.modified,
         canonical=page.canonical or row.canonical,
         structured={"json_ld": [], "microdata": [], "meta": {}} | (page.structured or {}),
+        rows=page.rows,
+        usage={use: page.usage.get(use) for use in ("search", "ai_input", "ai_train")},
+        license=page.license,
     )
 
 

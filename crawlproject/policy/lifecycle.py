@@ -128,8 +128,9 @@ def apply_content(row: UrlRow, capture: Capture, page: Page | None) -> bool:
     before = row.digest
     row.digest, row.digest_alias = digests_for(row, page, capture.body)
     row.etag, row.last_modified = (_validator(capture.header(name)) for name in ("etag", "last-modified"))
-    row.readable = page is not None and page.readable and not page.noindex
-    row.noindex = page is not None and page.readable and page.noindex
+    row.noindex = page is not None and page.readable and (page.noindex or page.opted_out)
+    row.opted_out = page is not None and row.noindex and not page.noindex
+    row.readable = page is not None and page.readable and not row.noindex
     row.directives = directives_of(capture.headers) or None
     row.comparable = page is not None and row.readable and bool(page.content)
     row.rendered = page is not None and page.rendered and _owes_to_browser(page)
@@ -154,7 +155,7 @@ def _validator(value: str | None) -> str | None:
 
 def _forget_content(row: UrlRow) -> None:
     row.digest = row.digest_alias = row.extras = row.etag = row.last_modified = row.canonical = row.duplicate_of = None
-    row.readable = row.noindex = row.comparable = row.rendered = False
+    row.readable = row.noindex = row.opted_out = row.comparable = row.rendered = False
     row.directives = None
     row.rendering = None
 

@@ -21,7 +21,8 @@ TYPED = "CRAWLPROJECT_TYPED_OPTIONS"
 # Users' spiders had arguments of these names before they were options. Every further option belongs here too.
 SPIDERS_OWN = {
     "accept_changes", "schedule", "follow", "robots_tags", "ignore_params", "cookies", "content_selector",
-    "ignore_selector", "click", "force",
+    "ignore_selector", "click", "force", "history", "webhook", "embed", "purpose", "signing_key", "signature_agent",
+    "index_meta", "index_static", "url_rewrite",
 }  # fmt: skip
 
 

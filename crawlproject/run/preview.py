@@ -34,7 +34,7 @@ _LONGEST_WAIT = 15.0  # for a host that is paused
 #: Whatever a profile says, nothing is sent on, and nothing is read but the page.
 _FIXED = {
     "solr": None, "elasticsearch": None, "opensearch": None, "sitemaps": False, "workers": 1, "watch": False,
-    "rounds": None, "top_n": None, "segment": None, "max_pages": None,
+    "rounds": None, "top_n": None, "segment": None, "max_pages": None, "webhook": None, "embed": None,
 }  # fmt: skip
 
 

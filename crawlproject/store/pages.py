@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Collection as Many
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
@@ -23,7 +23,7 @@ _PART_BYTES = 4 * MIB  # MongoDB's limit for a document is 16
 _BLOBS = ("content", "links")
 _FACTS = (
     "title", "description", "lang", "fields", "rendered", "markdown", "headings", "headline", "author", "published",
-    "modified", "canonical", "structured", "selectors", "doubtful_lines", "redacted_by",
+    "modified", "canonical", "structured", "selectors", "doubtful_lines", "redacted_by", "rows", "usage", "license",
 )  # fmt: skip
 
 
@@ -50,6 +50,10 @@ class StoredPage:
     doubtful_lines: Sequence[int] | None = None
     selectors: Sequence[str | None] | None = None
     redacted_by: list[str] | None = None  # then its response holds what no output may show
+
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    usage: dict[str, bool] = field(default_factory=dict)
+    license: str | None = None
 
     @classmethod
     def of(cls, page: Page, capture: Capture, fetched_at: float) -> StoredPage:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from crawlproject.extract.forwarding import forward_target
 from crawlproject.extract.parser import Parser
 from crawlproject.model import Capture, Status, UrlRow
+from crawlproject.policy.accounts import redirects_to_sign_in
 from crawlproject.policy.lifecycle import apply_lastmod
 from crawlproject.policy.schedule import DAY
 from crawlproject.policy.suspects import notices
@@ -80,10 +81,15 @@ def test_what_a_page_says_that_it_is(kind, path, markup):
         (f"{ORIGIN}/docs/login/troubleshooting", False),
         (f"{ORIGIN}/blog/how-to-login", False),
         (f"{ORIGIN}/blogin", False),
+        (f"{ORIGIN}/docs/sso", False),
+        (f"{ORIGIN}/auth/sso?next=/report", True),
+        (f"{ORIGIN}/search?q=login", False),
+        (f"{ORIGIN}/ucp.php?mode=login", True),
+        ("https://sso.b.example/start", True),
     ],
 )
 def test_which_urls_are_for_signing_in(url, expected):
-    assert notices.is_sign_in_url(url) == expected
+    assert redirects_to_sign_in("https://a.example/report", url, 302) == expected
 
 
 @pytest.mark.parametrize(

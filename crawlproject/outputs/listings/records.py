@@ -65,7 +65,7 @@ def _why_withdrawn(row: UrlRow) -> str:
             return row.reason or row.status.value
         case Status.REDIRECTED | Status.DUPLICATE:
             return row.status.value
-    return "noindex" if row.noindex else "not_a_page"
+    return "usage" if row.opted_out else "noindex" if row.noindex else "not_a_page"
 
 
 def is_crawled(host: HostRecord) -> bool:
