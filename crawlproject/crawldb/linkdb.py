@@ -17,13 +17,14 @@ from crawlproject.crawldb.commit import UnitOfWork
 from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.dedup import deduplicate
 from crawlproject.model import SKIPPED_STATES, Link, Role, SkipReason, Status, UrlRow, Via
+from crawlproject.policy.actions import WEAK_MARKS, mark_after
 from crawlproject.policy.lifecycle import apply_lastmod, apply_verdict, ask_again, note_touched
 from crawlproject.policy.scope import is_from_private, is_private_page
 from crawlproject.policy.urls import key_of
-from crawlproject.policy.views.actions import WEAK_MARKS, mark_after
 from crawlproject.store.urls import Urls
 
 _BY_TURN = (SkipReason.TRAP, SkipReason.BUDGET)
+_CAPS = {SkipReason.SCOPE: limits.OFF_SITE_ROWS, SkipReason.ASSET: limits.ASSET_ROWS}
 _kind_of = itemgetter(slice(Link._fields.index("via"), None))  # all but the URL and the anchor
 _PLAIN = _kind_of(Link(""))
 _LOADED = (Role.SCRIPT, Role.ASSET)
@@ -64,6 +65,7 @@ class LinkMemory:
 
     def __init__(self, complete: bool = False) -> None:
         self.complete = complete  # a URL that it does not recall is taken to be new, until an insert proves otherwise
+        self.full: set[SkipReason] = set()  # the caps on rows that have been reached
         self.credits: dict[str, Credit] = {}  # by URL
         self._recent: dict[int, Seen] = {}  # by the URL's hash
         self._older: dict[int, Seen] = {}
@@ -139,7 +141,12 @@ def _is_promised(credit: Credit) -> bool:
     return limits.INLINKS_PER_URL - credit.room - len(credit.inlinks) < _INLINKS_PROMISED
 
 
-def _new_row(key: str, link: Link, referrer: str, depth: int, score: float) -> UrlRow:
+def depth_of(link: Link, source: UrlRow) -> int:
+    """A redirect adds nothing, and what a page loads has the page's depth."""
+    return source.depth + (link.via is not _REDIRECT and link.role not in _LOADED)
+
+
+def new_row(key: str, link: Link, referrer: str, depth: int, score: float) -> UrlRow:
     row = UrlRow(key, link.url)  # this is quicker than naming its arguments
     row.depth, row.referrer, row.score, row.inlinks = depth, referrer, score, [[referrer, link.anchor]]
     row.via, row.role, row.method, row.base = link.via, link.role, link.method, link.base
@@ -170,9 +177,9 @@ class LinkUpdate:
         self._crediting = uncredited is None
         self._uncredited = uncredited or ()
         self._offers: list[_Offer] = []
-        self._room: int | None = None
+        self._room: dict[SkipReason, int] = {}  # under each cap
         self._stored: list[str] = []  # the keys among the offers that may have a row
-        self.found: defaultdict[str, list[UrlRow]] = defaultdict(list)  # by source key: new rows to fetch, and assets
+        self.found: defaultdict[str, list[UrlRow]] = defaultdict(list)  # by source key: new rows to fetch
         self.refiltered: list[UrlRow] = []  # those with a stored response, which may be copies
 
     def offer(self, source: UrlRow, links: Sequence[Link], scores: Iterable[float | None] | None = None) -> None:
@@ -209,9 +216,10 @@ class LinkUpdate:
         if link.pass_number and score:
             score = 0.0  # its priority alone orders a user's request
         url, role, memory = link.url, link.role, self._memory
-        # A redirect adds nothing, and what a page loads has the page's depth.
-        depth = source.depth + (link.via is not _REDIRECT and role not in _LOADED)
         seen = memory.recall(url)
+        if not seen and memory.full and self._cap_on(link) in memory.full:
+            return
+        depth = depth_of(link, source)
         says_more = link.lastmod or link.variant or link.via in _ALWAYS_READ
         if not seen or says_more or seen.depth > depth or seen.role < role:
             self._offers.append((key := key_of(url, link.variant), link, source, depth, score))
@@ -310,7 +318,7 @@ class LinkUpdate:
             self.refiltered.append(row)
 
     def _create(self, key: str, link: Link, source: UrlRow, depth: int, score: float | None, wave: int) -> None:
-        row = _new_row(key, link, source.url, depth, link.score or score or 0.0)
+        row = new_row(key, link, source.url, depth, link.score or score or 0.0)
         row.from_private = source.private
         if link.lastmod:
             apply_lastmod(row, link.lastmod, self._unit.crawl.store.now())
@@ -320,23 +328,32 @@ class LinkUpdate:
         if row.status is Status.SKIPPED:
             if row.reason == SkipReason.TOO_LONG:
                 row.url = row.url[: limits.URL_LENGTH + 1]  # enough to be judged the same way again
-            if not (self._config.rules.seed_scope.has_site(row.url) or self._has_room_off_site()):
+            cap = self._cap_on(link)
+            if cap is not None and not self._has_room(cap):
                 return
-        self._add(row, source, wave)
-
-    def _add(self, row: UrlRow, source: UrlRow, wave: int) -> None:
-        if row.status is not Status.SKIPPED or row.role is Role.ASSET:
+        else:
             self.found[source.key].append(row)
         self._unit.add(row)
         self._unit.waves[row.key] = wave
 
-    def _has_room_off_site(self) -> bool:
-        if self._room is None:
-            entry = self._unit.crawl.entry()
-            self._room = limits.OFF_SITE_ROWS - entry.counts.get(SKIPPED_STATES[SkipReason.SCOPE], 0)
-            self._capped = entry.capped
-        self._room -= 1
-        if self._room < 0 and not self._capped:
+    def _cap_on(self, link: Link) -> SkipReason | None:
+        """The cap that the link's row would count against. Past it, the stored link stands in for the row."""
+        rules = self._config.rules
+        if link.via is _REDIRECT or link.request is not None:
+            return None
+        site = rules.judge_site(link.url, link.role in _LOADED, True)
+        if not site.is_on_site and site.rejection is not None and site.rejection.reason is SkipReason.SCOPE:
+            return SkipReason.SCOPE
+        return SkipReason.ASSET if link.role is _ASSET and not rules.assets else None
+
+    def _has_room(self, cap: SkipReason) -> bool:
+        if cap in self._memory.full:
+            return False
+        if not self._room:
+            counts = self._unit.crawl.entry().counts
+            self._room = {reason: most - counts.get(SKIPPED_STATES[reason], 0) for reason, most in _CAPS.items()}
+        self._room[cap] -= 1
+        if self._room[cap] < 0:
             self._unit.crawl.note(capped=True)
-            self._capped = True
-        return self._room >= 0
+            self._memory.full.add(cap)
+        return self._room[cap] >= 0

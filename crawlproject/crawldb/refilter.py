@@ -15,7 +15,7 @@ from crawlproject.crawldb.linkdb import LinkMemory, LinkUpdate
 from crawlproject.model import SKIPPED_STATES, SUCCESSFUL, HostRecord, Rejection, SkipReason, Status, UrlRow
 from crawlproject.policy.lifecycle import apply_verdict
 from crawlproject.policy.scope import Rules
-from crawlproject.policy.traps.detector import blocked_family
+from crawlproject.policy.url_patterns import trap_patterns
 from crawlproject.store.crawls import Crawl, Entry
 from crawlproject.store.views import fetch_afresh
 from crawlproject.terminal import say
@@ -31,9 +31,10 @@ def new_verdicts(crawl: Crawl, rules: Rules, rows: Iterable[UrlRow]) -> Iterator
         if verdict is None and row.fetched_at is None:
             if host.name != row.host:
                 host = crawl.hosts.get(row.host) or HostRecord(row.host)
-            verdict = rules.judge_turn(row, host.traps, host.spent, host.views)
+            verdict = rules.judge_turn(row, host.lessons, host.spent)
         current = (row.reason, row.rule) if row.status is Status.SKIPPED else None
-        if current != (verdict and (verdict.reason, verdict.rule)):
+        is_overruled = row.view is not None and verdict is None and not rules.leaves_out_views(row)
+        if is_overruled or current != (verdict and (verdict.reason, verdict.rule)):
             yield row, verdict
 
 
@@ -48,18 +49,20 @@ def refilter(writer: Writer, config: CrawlConfig, only_skipped: bool) -> None:
     readmitted: set[str] = set()  # hosts
     for batch in batches(new_verdicts(crawl, config.rules, rows)):
         readmitted |= {row.host for row, verdict in batch if verdict is None and row.reason == SkipReason.TRAP}
-        deduplicate_rest(writer, writer.commit(partial(_apply, batch)))
+        deduplicate_rest(writer, writer.commit(partial(_apply, config.rules, batch)))
     for host in readmitted:
         _forget_empty_traps(crawl, host)
     if crawl.entry().capped:
-        _find_off_site_links(writer, config)
+        _find_rowless_links(writer, config)
     crawl.note(judged_roots=version, refiltering=False)
 
 
-def _apply(verdicts: list[tuple[UrlRow, Rejection | None]], unit: UnitOfWork) -> None:
+def _apply(rules: Rules, verdicts: list[tuple[UrlRow, Rejection | None]], unit: UnitOfWork) -> None:
     unit.load(row.key for row, _ in verdicts)
     for row, verdict in verdicts:
         apply_verdict(unit.rows[row.key], verdict)
+        if not rules.leaves_out_views(row):
+            unit.rows[row.key].view = None
         unit.stages[row.key] = LAST
     deduplicate(unit, [unit.rows[row.key] for row, _ in verdicts])
 
@@ -68,12 +71,12 @@ def _forget_empty_traps(crawl: Crawl, host: str) -> None:
     """Stop reporting the trap families that no skipped row is in any more."""
     record = crawl.hosts.get(host)
     families = set(record.traps if record else ())
-    holding = {blocked_family(row, families) for row in crawl.urls.in_states([host], [SKIPPED_STATES[SkipReason.TRAP]])}
-    crawl.hosts.drop_traps(host, families - holding)
+    skipped = crawl.urls.in_states([host], [SKIPPED_STATES[SkipReason.TRAP]])
+    crawl.hosts.drop_lessons(host, families - {pattern.name for row in skipped for pattern in trap_patterns(row)})
 
 
-def _find_off_site_links(writer: Writer, config: CrawlConfig) -> None:
-    """Offer the stored outlinks again, since links past the cap on off-site rows exist only there."""
+def _find_rowless_links(writer: Writer, config: CrawlConfig) -> None:
+    """Offer the stored outlinks again, since URLs past the caps on rows exist only there."""
     memory = LinkMemory()
 
     def offer(rows: list[UrlRow], unit: UnitOfWork) -> None:

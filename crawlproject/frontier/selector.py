@@ -75,7 +75,7 @@ class RequestSelector:
     def _next_step(self, host: Host, build: Build) -> Request | bool:
         """A request for the engine, or else whether anything was done."""
         has_page = bool(host.queue) and not host.is_leaving and self._budget.allows_page
-        has_page = has_page and not host.views.awaits_samples(host.queue, self._context.config.rules)
+        has_page = has_page and not host.samples.is_closed(host.queue, self._context.config.rules, host.lessons)
         if retry := host.queue.take_retry(early=not has_page):
             return self._tracker.dispatch(retry.state, retry.request)
         if host.sitemaps and self._is_sitemaps_turn(host):

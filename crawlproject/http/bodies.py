@@ -15,7 +15,7 @@ from crawlproject.http.download_settings import DownloadSettings
 from crawlproject.http.errors import Cancelled, DataLoss
 from crawlproject.http.reader import Head, ResponseReader
 from crawlproject.model import Rejection, Role, SkipReason, Via
-from crawlproject.policy.media import is_asset, is_unread_archive, media_type
+from crawlproject.policy.media import is_asset, is_unread_archive, media_type, named_type
 
 _ENDLESS = ("text/event-stream", "multipart/x-mixed-replace")
 _DEFAULTS = DownloadSettings()
@@ -59,8 +59,11 @@ class BodyLimit:
         else:
             self._most = limits.SITEMAP_BYTES if purpose is Purpose.SITEMAP else self._most
             media = media_of(head)
-            if self._is_unwanted(media):
-                raise Refused(Rejection(SkipReason.ASSET, "assets = false"), head.status, media)
+            named = named_type(media, head.headers.get(b"Content-Disposition", [b""])[-1].decode("latin-1"))
+            # A parser of the user's for the label, such as one for all binary files, outweighs the name.
+            for kind in (media,) if media in self._parsed else (media, named):
+                if self._is_unwanted(kind):
+                    raise Refused(Rejection(SkipReason.ASSET, "assets = false"), head.status, kind)
             if media in _ENDLESS or b"Icy-Name" in head.headers:  # the second marks internet radio
                 raise Cancelled("stream", f"it is a stream ({media}), which never ends", head.status)
             if length is not None and length > self._most:

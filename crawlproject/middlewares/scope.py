@@ -50,4 +50,4 @@ class ScopeMiddleware(Component):
         if (rejection := rules.judge(row, is_page=row.document)) or state.tries:
             return rejection  # `set` may have changed the rules since its first try
         host = self._hosts.get(row.host)
-        return rules.judge_turn(row, host.traps, host.spent, host.views.learned) if host else None
+        return rules.judge_turn(row, host.lessons, host.spent) if host else None

@@ -33,9 +33,14 @@ POSSIBLE_VERBS = VERBS | _words(
     "watch follow flag report block spam quote comment share bookmark favorite favourite star rate compare set switch "
     "update new mark confirm send locale currency setlang"
 )
+#: Software begins the segments of its own commands with these, so that no page can have their name.
+RESERVED_STARTS = ("_", "@@", "~")
 READING = _words("view show read display get list index sitemap browse download dl attachment dlattach file open how")
 REVISIONS = _words("oldid diff rev revision revisions history")
-VIEW_WORDS = REVISIONS | _words("print printable printer printview amp raw source plain export info backlink blame")
+FORMATS = _words("raw diff patch blame annotate")
+VIEW_WORDS = REVISIONS | FORMATS | _words("print printable printer printview amp source plain export info backlink")
+#: Parameters that reorder or narrow a list, and so can show no item that the plain list lacks.
+SORTING = _words("sort sortby sorting order orderby ordering dir direction asc desc facet facets layout limit perpage")
 
 #: Parameters whose value says what to do. The second kind may also name a topic, as in `/help?cmd=delete`.
 DISPATCHERS = _words("action act do op task veaction")

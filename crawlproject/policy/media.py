@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import mimetypes
 import re
 from collections.abc import Collection
+from email.message import Message
 
 from crawlproject.policy.urls import path_of
 
@@ -62,17 +64,34 @@ def is_asset(media: str | None) -> bool:
     return media is not None and media.startswith(_ASSETS)
 
 
-def is_unread_archive(media: str | None, url: str, parsed: Collection[str]) -> bool:
-    """Is it an archive or an installer, of none of the `parsed` types?
+def named_type(media: str, disposition: str) -> str:
+    """A vague label gives way to the name in `Content-Disposition`, if that is an archive's or an asset's."""
+    if not disposition or not _says_little(media or BINARY):
+        return media
+    header = Message()
+    header["Content-Disposition"] = disposition
+    name = (header.get_filename() or "").lower()
+    archive = _archive_named(name)
+    guessed = mimetypes.types_map.get(name[name.rfind(".") :], "")
+    return archive or (guessed if is_asset(guessed) else media)
 
-    A vague label leaves it to the file's name. So does gzip, which may hold a sitemap, and x-msdownload, which
-    download scripts put on anything.
-    """
+
+def _says_little(media: str) -> bool:
+    """So does gzip, which may hold a sitemap, and x-msdownload, which download scripts put on anything."""
+    return media in _VAGUE or _ALIASES.get(media, media) in (GZIP, "application/x-msdownload")
+
+
+def _archive_named(name: str) -> str:
+    return next((kind for ending, kind in _ARCHIVE_ENDINGS.items() if name.endswith(ending)), "")
+
+
+def is_unread_archive(media: str | None, url: str, parsed: Collection[str]) -> bool:
+    """Is it an archive or an installer, of none of the `parsed` types? A vague label leaves it to the URL."""
     if media is None or media in parsed:
         return False
-    if media in _VAGUE or _ALIASES.get(media, media) in (GZIP, "application/x-msdownload"):
+    if _says_little(media):
         path = path_of(url).lower()
-        media = next((kind for ending, kind in _ARCHIVE_ENDINGS.items() if path.endswith(ending)), "")
+        media = _archive_named(path)
         # `sniff` would hand these to a parser by their first bytes.
         if (GZIP in parsed and path.endswith("gz")) or (_ZIP in parsed and path.endswith((".jar", ".war", ".apk"))):
             return False

@@ -11,14 +11,22 @@ from typing import NamedTuple
 from crawlproject import limits
 from crawlproject.model import LinkMark, Rejection, Role, SkipReason, UrlRow, Via
 from crawlproject.policy.accounts import is_sign_out_url
+from crawlproject.policy.actions import judge_link
 from crawlproject.policy.addresses import is_link_local, is_private
 from crawlproject.policy.media import is_asset, is_unread_archive
 from crawlproject.policy.per_host import PerHost
 from crawlproject.policy.seed_scope import SeedScope
-from crawlproject.policy.traps.detector import blocked_family, repeats_query, repeats_segments
-from crawlproject.policy.url_patterns import shape_of
-from crawlproject.policy.urls import authority_of, host_of, hostname_of, without_params
-from crawlproject.policy.views.actions import judge_link
+from crawlproject.policy.url_patterns import (
+    Pattern,
+    carried_patterns,
+    folder_patterns,
+    list_of,
+    repeats_query,
+    repeats_segments,
+    trap_patterns,
+    view_patterns,
+)
+from crawlproject.policy.urls import authority_of, host_of, hostname_of, path_of, without_params
 
 #: Takes a URL, and gives the rule that rejects it, or None.
 UrlFilter = Callable[[str], str | None]
@@ -98,21 +106,29 @@ class Rules:
             verdict = self._sites[site] = SiteVerdict(rejection, is_on_site)
         return verdict
 
-    def judge_turn(
-        self, row: UrlRow, traps: Collection[str], spent: int, views: Mapping[str, str] | None = None
-    ) -> Rejection | None:
+    def judge_turn(self, row: UrlRow, lessons: Mapping[str, Rejection], spent: int) -> Rejection | None:
         """Why a URL that was never requested is not to be now, going by what its host has given so far."""
         if row.fetched_at is not None or row.via is Via.SEED:
             return None
         if self.max_per_host is not None and spent >= self.max_per_host:
             return Rejection(SkipReason.BUDGET, f"max_per_host = {self.max_per_host}")
-        if traps and (family := blocked_family(row, traps)) and self.may_be_trap(row):
-            return Rejection(SkipReason.TRAP, f"{family} stopped giving new text or links")
-        return self.judge_shape(row, views) if views else None
+        against = [] if row.sample else self.left_patterns(row, lessons)
+        return lessons[against[0].name] if against else None
 
-    def judge_shape(self, row: UrlRow, views: Mapping[str, str]) -> Rejection | None:
-        evidence = views.get(shape_of(row) or "") if self.leaves_out_views(row) else None
-        return Rejection(SkipReason.VIEW, evidence) if evidence else None
+    def left_patterns(self, row: UrlRow, lessons: Mapping[str, Rejection]) -> list[Pattern]:
+        """Those of the row's patterns that its host has left out, unless the user overrules that."""
+        if not lessons:
+            return []
+        patterns = list(self.view_patterns(row))
+        if self.leaves_out_views(row) and (row.barren_hops or list_of(row.url) is None):
+            patterns += [*carried_patterns(row), *folder_patterns(path_of(row.url))]
+        if self.may_be_trap(row):
+            patterns += trap_patterns(row)
+        return [pattern for pattern in dict.fromkeys(patterns) if pattern.name in lessons]
+
+    def view_patterns(self, row: UrlRow) -> tuple[Pattern, ...]:
+        is_guessed_script = row.role is Role.SCRIPT and row.via is Via.JS and self.follow.of(row.url) == "pages"
+        return view_patterns(row) if is_guessed_script or self.leaves_out_views(row) else ()
 
     def leaves_out_views(self, row: UrlRow) -> bool:
         """May it be an action or a view? Not if the user, a user's spider or a sitemap has asked for it."""

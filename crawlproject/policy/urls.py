@@ -24,7 +24,7 @@ _NOISY_PAIR = (
     r"|gad_campaignid|srsltid|fbclid|msclkid|yclid|ttclid|twclid|li_fat_id|igshid|mc_cid|mc_eid|_ga|_gl|_hsenc|_hsmi"
     r"|__hs(?:tc|sc|fp)|mkt_tok|jsessionid|phpsessid|aspsessionid\w*|cfid|cftoken|oscsid|zenid)(?:[=&]|$)"
     rf"|[\w.-]++={MASK}(?:&|$)"
-    r"|(?:sid|sessid|sessionid|session_id)=[0-9a-f]{32,}(?:&|$)))"  # short values of these may name real content
+    r"|(?:sessid|sessionid|session_id)=[0-9a-f]{32,}(?:&|$)))"  # short values of these may name real content
 )
 _NOISE = re.compile(_NOISY_PAIR).match
 # Loose, and only to save time. Starting with one set of characters lets `re` skip all the others.

@@ -2,10 +2,12 @@
 
 // A page that never listens for scrolling has no need to be scrolled in steps.
 let watchesScrolling = false;
+let watchesHash = false;
 const clickable = new WeakSet();
 const {addEventListener: listen} = EventTarget.prototype;
 EventTarget.prototype.addEventListener = function (type, ...rest) {
   if (type === "scroll" || type === "scrollend") watchesScrolling = true;
+  else if (type === "hashchange") watchesHash = true;
   else if (type === "click" && this instanceof Element) clickable.add(this);
   return listen.call(this ?? window, type, ...rest);
 };
@@ -21,6 +23,15 @@ const allElements = (within = document, found = []) => {
     if (shadowOf(element)) allElements(shadowOf(element), found);
   }
   return found;
+};
+
+// Links such as `#fees` are routes if a script follows the fragment, and no element has that name.
+const bareRoutes = () => {
+  if (!watchesHash && !window.onhashchange) return [];
+  const names = [...document.querySelectorAll('a[href^="#"]:not([role=button], [role=tab])')].map(link => link.hash.slice(1));
+  const isPlace = name => document.getElementById(name) || document.getElementsByName(name).length
+    || document.querySelector(`[id$="-${CSS.escape(name)}"]`);  // sites prefix the ids in their users' text
+  return [...new Set(names)].filter(name => /^!?\w[\w./=&-]*$/.test(name) && name !== "top" && !isPlace(name)).slice(0, 200);
 };
 
 // Scroll events and intersections are delivered with a frame, and frameworks draw in the next one.
@@ -122,6 +133,7 @@ const describeControl = element => {
 Object.defineProperty(window, "__crawlproject", {value: Object.freeze({
   isBusy,
   snapshot,
+  bareRoutes: () => JSON.stringify(bareRoutes()),
   departures: () => JSON.stringify([departures, forward, forwardsAtOnce, [...cookiesWritten].slice(0, 200)]),
 
   // `selector` is the user's choice of controls: null for any, and "" for none. JSON is the fastest way out.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, cast
@@ -200,7 +201,10 @@ class Renderer:
             self._notices.left_empty(static.url, traffic.loading.foreign, traffic.loading.writes)
         if visit.exploring_error is not None:
             self._notices.not_explored(static.url, visit.exploring_error)
-        self._learn(job, visit, pages_among(added, explored, traffic.departures), text)
+        signs = (
+            [] if wrecked else [*rendering.own_data(static.url, traffic.data), *rendering.corrections(static, rendered)]
+        )
+        self._learn(job, visit, pages_among(added, explored, traffic.departures), text, signs)
         if "cached" not in job.response.flags and any(link.url.startswith(f"{static.url}#") for link in added):
             self.cache.keep(without_fragment(static.url), capture_for_browser(job.response), has_row=True)
         self._crawler.stats.inc_value("render/pages")
@@ -208,9 +212,10 @@ class Renderer:
         page.rendering = report
         return page
 
-    def _learn(self, job: _Job, visit: Visit, links: list[str], text: bool) -> None:
+    def _learn(self, job: _Job, visit: Visit, links: list[str], text: bool, signs: Sequence[str] = ()) -> None:
+        """`signs` show that the kind's pages need their scripts. Like links, they count only if they are new."""
         if job.stats is not None:
-            self._learner.learn(job.stats, filter(self._config.rules.seed_scope.has_site, links), text)
+            self._learner.learn(job.stats, [*filter(self._config.rules.seed_scope.has_site, links), *signs], text)
         for action, finds in visit.exploration.finds.items() if visit.exploration else ():
             if stats := job.action_stats.get(action):
                 self._action_learner.learn(stats, finds)

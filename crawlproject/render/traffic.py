@@ -12,8 +12,8 @@ from playwright.async_api import Request as BrowserRequest
 
 from crawlproject.extract.decode import decode
 from crawlproject.model import Capture, Link, Role, Via
-from crawlproject.policy.media import media_type
-from crawlproject.policy.urls import normalize, resolve
+from crawlproject.policy.media import is_json, is_xml, media_type
+from crawlproject.policy.urls import normalize, resolve, without_fragment
 from crawlproject.render.loads import Load, Loader, Loading
 
 _FILES = ("script", "stylesheet")
@@ -24,6 +24,8 @@ _MOST_DATA = 100
 _DATA_PER_GAIN = 10  # further requests, each time that scrolling or pressing shows something new
 _MOST_REPEATS = 3  # of one request, which is how a page polls
 _MOST_LINKS = 5000
+_COUNTER_BYTES = 20
+_ROUTE_NAME = re.compile(r"!?\w[\w./=&-]{0,200}", re.A).fullmatch
 _STAMPS = re.compile(r"(?<==)(?:1\d{9}(?:\d{3})?|0\.\d{6,})(?![^&])").sub  # times and random numbers that defeat caches
 # They describe other bytes, or would have the browser make requests or save a file.
 _NOT_PASSED = frozenset(
@@ -39,6 +41,7 @@ class Traffic:
         self.loading = Loading(loader, url, is_private)
         self.links: dict[str, Link] = {}
         self.departures: set[str] = set()  # where it tried to take the reader
+        self.data: set[str] = set()  # the URLs that its scripts were given data from
         self.loads = 0
         self._document: Capture | None = document
         self._asked: Counter[object] = Counter()
@@ -63,6 +66,12 @@ class Traffic:
     def note_departure(self, method: str, url: str) -> None:
         if (link := self._note("GET" if method == "GET" else "POST", url, Role.PAGE)) and link.role is Role.PAGE:
             self.departures.add(link.url)
+
+    def note_route(self, name: str) -> None:
+        """`normalize` would drop this fragment, since only the browser can tell that it is a route."""
+        url = f"{without_fragment(self.url)}#{name}"
+        if url != self.url and _ROUTE_NAME(name) and len(self.links) < _MOST_LINKS:
+            self.links[url] = Link(url, via=Via.DOM)
 
     def _note(self, method: str, requested: str, role: Role) -> Link | None:
         if (url := normalize(requested)) is None or url == self.url or len(self.links) >= _MOST_LINKS:
@@ -105,6 +114,8 @@ class Traffic:
                 answer = await asyncio.shield(self.loading.start(load))
             finally:
                 self._waiting -= 1
+            if answer is not None and answer.status == 200 and not load.is_file and _is_data(answer):
+                self.data.add(load.url)
         await (route.abort("blockedbyclient") if answer is None else fulfil(route, answer))
 
     def _admit(self, request: BrowserRequest) -> Load | None:
@@ -121,6 +132,12 @@ class Traffic:
             return None
         self._asked.update([same, load.is_file])
         return load
+
+
+def _is_data(answer: Capture) -> bool:
+    """A counter answers with nothing, a word or an image."""
+    media = media_type(answer.header("content-type"))
+    return is_json(media) or (media.startswith("text/") and len(answer.body) > _COUNTER_BYTES) or is_xml(media)
 
 
 def _in_utf8(document: Capture, url: str) -> Capture:

@@ -170,6 +170,8 @@ class Visit:
         )
         for method, url in departures:
             self.traffic.note_departure(str(method), str(url))
+        for name in json.loads(await self.call("bareRoutes")):
+            self.traffic.note_route(str(name))
         if self.forward is not None:
             given = {(cookie["name"], cookie["value"]) for cookie in self._cookies}
             cookies: Sequence[BrowserCookie] = await tab.context.cookies()

@@ -10,8 +10,9 @@ from crawlproject.config.seeds import read_seeds
 from crawlproject.config.sources import last_options
 from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.refilter import new_verdicts
+from crawlproject.crawldb.rowless import rowless_links
 from crawlproject.crawldb.stored_robots import StoredRobots
-from crawlproject.model import SkipReason, Status, UrlRow, Via
+from crawlproject.model import Link, Role, SkipReason, Status, UrlRow, Via
 from crawlproject.policy.scope import is_from_private
 from crawlproject.policy.seed_scope import root_of
 from crawlproject.store.crawls import Crawl
@@ -34,8 +35,27 @@ def probe(crawl: Crawl, config: CrawlConfig, among: Iterable[UrlRow] | None = No
                 yield _finding(row, "admitted", row.rule)
         elif row.status not in (Status.SKIPPED, Status.BLOCKED):
             yield _finding(row, "rejected", verdict.rule)
+    if among is None and crawl.entry().capped:
+        yield from _without_rows(crawl, config, robots)
     if config.options.agent != last_options(crawl.entry().options).agent:
         yield from _for_another_agent(crawl, config, robots, seeds)
+
+
+def _without_rows(crawl: Crawl, config: CrawlConfig, robots: StoredRobots) -> Iterator[tuple[UrlRow, Finding]]:
+    """The URLs past the caps on rows that these rules admit."""
+    rules, last, listed = config.rules, last_options(crawl.entry().options), set[int]()
+
+    def may_be_admitted(link: Link) -> bool:
+        if hash(link.url) in listed or (link.role is Role.ASSET and not rules.assets):
+            return False
+        return rules.judge_site(link.url, link.role in (Role.SCRIPT, Role.ASSET), True).rejection is None
+
+    for rows in rowless_links(crawl, may_be_admitted):
+        for row in rows:
+            if hash(row.url) not in listed and rules.judge(row) is None and robots.rule_against(row.url) is None:
+                listed.add(hash(row.url))
+                is_asset = row.role is Role.ASSET and not last.assets
+                yield _finding(row, "admitted", "assets = false" if is_asset else f"scope = {last.scope}")
 
 
 def _load_seeds(crawl: Crawl, config: CrawlConfig) -> set[int]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -11,6 +12,7 @@ from crawlproject import limits
 from crawlproject.config.sources import last_options
 from crawlproject.config.table import Options
 from crawlproject.crawldb.crawl_config import CrawlConfig
+from crawlproject.crawldb.rowless import rowless_links
 from crawlproject.crawldb.stored_robots import StoredRobots
 from crawlproject.errors import UsageError
 from crawlproject.model import HostRecord, Status, UrlRow
@@ -19,6 +21,7 @@ from crawlproject.policy.urls import authority_of, host_of, key_of, normalize, w
 from crawlproject.store.crawls import Crawl, Entry
 
 LONGEST_PATH = 100  # links followed back; each costs one read
+_SEARCH_SECONDS = 30.0
 _WRAPPING = " \t\r\n\"'<>“”‘’"
 
 
@@ -33,6 +36,7 @@ class Account:
     path: list[UrlRow] = field(default_factory=list)  # ends with `row`, and starts with a seed if the way is on record
     target: UrlRow | None = None  # where its redirects end
     errand: bool = False  # it is a robots.txt or a sitemap
+    is_searched: bool = True  # no stored link that might name it was left unread
     robots_read: bool = False
     robots_rule: str | None = None
 
@@ -44,8 +48,11 @@ def look_into(crawl: Crawl, typed: str, make_config: Callable[[], CrawlConfig]) 
     if row is None:
         spellings = [config().final_form(url) for url in spellings]
         row = _first_known(crawl, [*spellings, *(twin for url in spellings for twin in _twins(url))])
+    entry, is_searched = crawl.entry(), True
+    if row is None and entry.capped:
+        row, is_searched = _among_links(crawl, config(), spellings)
     url = row.url if row else spellings[0]
-    entry, host = crawl.entry(), crawl.hosts.get(host_of(url)) or HostRecord(host_of(url))
+    host = crawl.hosts.get(host_of(url)) or HostRecord(host_of(url))
     options = last_options(entry.options)
     robots = StoredRobots(crawl, options.agent)
     if row is None:
@@ -53,6 +60,7 @@ def look_into(crawl: Crawl, typed: str, make_config: Callable[[], CrawlConfig]) 
     asked = url if url in spellings else spellings[0]
     account = Account(asked, row or _imagine(crawl, config(), host, url), row is not None, options, host, entry)
     account.robots_read, account.robots_rule = robots.has(url), robots.rule_against(url)
+    account.is_searched = is_searched
     account.errand = row is None and robots.is_robots_or_sitemap(url)
     if row is not None:
         account.path = _follow(crawl, row, lambda row: row.referrer, LONGEST_PATH)[::-1]
@@ -92,10 +100,27 @@ def _first_known(crawl: Crawl, urls: list[str]) -> UrlRow | None:
     return next((rows[key] for key in map(key_of, urls) if key in rows), None)
 
 
+def _among_links(crawl: Crawl, config: CrawlConfig, urls: list[str]) -> tuple[UrlRow | None, bool]:
+    """The row that the URL would have but for the caps on rows, and whether the search came to its end."""
+    deadline, found, is_whole = time.monotonic() + _SEARCH_SECONDS, list[UrlRow](), True
+    for rows in rowless_links(crawl, lambda link: link.url in urls):
+        found += rows
+        if len(found) >= limits.INLINKS_PER_URL or time.monotonic() > deadline:
+            is_whole = False
+            break
+    if not found:
+        return None, is_whole
+    row = min(found, key=lambda each: (-each.role, each.depth))
+    row.inlinks = [inlink for each in found for inlink in each.inlinks or ()][: limits.INLINKS_PER_URL]
+    config.load_seeds(crawl)
+    apply_verdict(row, config.rules.judge(row))
+    return row, is_whole
+
+
 def _imagine(crawl: Crawl, config: CrawlConfig, host: HostRecord, url: str) -> UrlRow:
     config.load_seeds(crawl)
     row = UrlRow(key_of(url), url)
-    apply_verdict(row, config.rules.judge(row) or config.rules.judge_turn(row, host.traps, host.spent, host.views))
+    apply_verdict(row, config.rules.judge(row) or config.rules.judge_turn(row, host.lessons, host.spent))
     return row
 
 

@@ -27,6 +27,7 @@ _SKIPPED_AS: dict[str | None, str] = {
     SkipReason.TEMPLATE: "it has holes",
     SkipReason.ACTION: "it does something, such as edit or sign in, and is no page",
     SkipReason.VIEW: "it gives a known page again, in another form",
+    SkipReason.GUESS: "a script only seems to name it",
     SkipReason.TRAP: "it is in a trap",
     SkipReason.BUDGET: "its host's budget is spent",
     SkipReason.TOO_LONG: "it is too long",
@@ -112,8 +113,8 @@ def _unknown_facts(account: Account) -> Iterator[tuple[str, str | None]]:
     if account.errand:
         yield "Status", "unknown: robots.txt and sitemaps have no row, even when they are read"
         return
-    if account.entry.capped and row.reason == SkipReason.SCOPE:
-        yield "Status", "unknown: the crawl met more links to other sites than it keeps rows for"
+    if not account.is_searched:
+        yield "Status", "unknown: it has no row, and the crawl has too many stored links to search them all"
     else:
         yield "Status", "unknown: no link, script or sitemap that the crawl has followed names it"
     yield "If found", "the rules would let it in" if row.status is Status.UNFETCHED else _fate(row, account)
@@ -151,6 +152,8 @@ def _fate(row: UrlRow, account: Account) -> str:
 def _kept(row: UrlRow) -> str:
     if row.document:
         return "it is among the documents"
+    if row.view is not None:
+        return f"it is stored, but has no document since it is {row.view}"
     if row.digest is None:
         return "no response is stored for it yet"
     if "html" in (row.content_type or "") and row.role is not Role.SCRIPT and row.request is None:

@@ -11,7 +11,17 @@ from pymongo import IndexModel, UpdateOne
 from pymongo.collection import Collection
 from pymongo.errors import BulkWriteError
 
-from crawlproject.model import Failure, HostHealth, HostRecord, RobotsFile, Suspicion, WaitingSitemap
+from crawlproject.model import (
+    Failure,
+    HostHealth,
+    HostRecord,
+    Rejection,
+    RobotsFile,
+    SkipReason,
+    Suspicion,
+    WaitingSitemap,
+)
+from crawlproject.policy.learning.lessons import trap_lesson
 from crawlproject.store.connection import Doc
 
 _NEVER = math.inf
@@ -28,7 +38,6 @@ class HostChange:
     spent: int = 0
     due: float = _NEVER
     visited_at: float = 0.0  # its latest page request
-    traps: set[str] = field(default_factory=set)
     rates: Counter[int] = field(default_factory=Counter)  # the sum of its pages' beliefs, by the rate's index
 
 
@@ -74,6 +83,14 @@ def _suspicion(doc: Doc) -> Suspicion | None:
     return Suspicion(**{**found, "failure": Failure(found["failure"])}) if found else None
 
 
+def _lessons(doc: Doc) -> dict[str, Rejection]:
+    """All traps have the same evidence, so only their names are stored."""
+    lessons = {name: trap_lesson(name) for name in doc.get("traps", ())}
+    for view in doc.get("views", ()):
+        lessons[view["shape"]] = Rejection(SkipReason(view.get("reason", SkipReason.VIEW)), view["evidence"])
+    return lessons
+
+
 def _record(doc: Doc) -> HostRecord:
     return HostRecord(
         name=doc["_id"],
@@ -81,8 +98,7 @@ def _record(doc: Doc) -> HostRecord:
         spent=doc.get("spent", 0),
         health=HostHealth(**doc.get("health", {})),
         robots=[RobotsFile(**file) for file in doc.get("robots", ())],
-        traps=doc.get("traps", []),
-        views={view["shape"]: view["evidence"] for view in doc.get("views", ())},
+        lessons=_lessons(doc),
         suspect=_suspicion(doc),
         visited_at=doc.get("visited_at"),
         maps_read=doc.get("maps_read"),
@@ -155,8 +171,6 @@ class Hosts:
             update["$inc"] = {**counts, "spent": change.spent, **{f"rates.{n}": by for n, by in change.rates.items()}}
             if change.visited_at:
                 update["$max"] = {"visited_at": change.visited_at}
-            if change.traps:
-                update["$addToSet"] = {"traps": {"$each": sorted(change.traps)}}
             writes.append(UpdateOne({"_id": name}, update, upsert=True))
         self._write(writes)
 
@@ -164,8 +178,16 @@ class Hosts:
         found = self.collection.find({"_id": {"$in": list(names)}, "rates": {"$exists": True}}, {"rates": True})
         return {doc["_id"]: [doc["rates"][n] for n in sorted(doc["rates"], key=int)] for doc in found} if names else {}
 
-    def drop_traps(self, name: str, families: Iterable[str]) -> None:
-        self.collection.update_one({"_id": name}, {"$pullAll": {"traps": list(families)}})
+    def add_lesson(self, name: str, pattern: str, lesson: Rejection) -> None:
+        if lesson.reason is SkipReason.TRAP:
+            self.collection.update_one({"_id": name}, {"$addToSet": {"traps": pattern}})
+        else:
+            view = {"shape": pattern, "evidence": lesson.rule, "reason": lesson.reason.value}
+            self.collection.update_one({"_id": name, "views.shape": {"$ne": pattern}}, {"$push": {"views": view}})
+
+    def drop_lessons(self, name: str, patterns: Iterable[str]) -> None:
+        among = {"$in": list(patterns)}
+        self.collection.update_one({"_id": name}, {"$pull": {"traps": among, "views": {"shape": among}}})
 
     def correct(self, name: str, counts: Mapping[str, int], spent: int) -> None:
         """Bring its counts to these. If they were wrong it is looked at again, since uncounted rows may be due."""

@@ -1,28 +1,11 @@
-"""The shapes of URL that a crawl has learned to be views. They are kept in their host's record."""
+"""Starts afresh on a host whose responses have come to mean something else."""
 
 from __future__ import annotations
 
 import secrets
-from collections.abc import Collection
 
-from crawlproject.model import UrlRow
 from crawlproject.store.crawls import Crawl
-from crawlproject.store.urls import from_doc, keys_of
-
-
-def add_view(crawl: Crawl, host: str, shape: str, evidence: str) -> None:
-    unknown = {"_id": host, "views.shape": {"$ne": shape}}
-    crawl.hosts.collection.update_one(unknown, {"$push": {"views": {"shape": shape, "evidence": evidence}}})
-
-
-def drop_views(crawl: Crawl, host: str, shapes: Collection[str]) -> None:
-    crawl.hosts.collection.update_one({"_id": host}, {"$pull": {"views": {"shape": {"$in": list(shapes)}}}})
-
-
-def documents_matching(crawl: Crawl, host: str, pattern: str, limit: int) -> list[UrlRow]:
-    """The store reads all the host's rows for this."""
-    query = {"_id": keys_of(host), "document": True, "url": {"$regex": pattern}}
-    return list(map(from_doc, crawl.urls.collection.find(query, limit=limit)))
+from crawlproject.store.urls import keys_of
 
 
 def fetch_afresh(crawl: Crawl, host: str, now: float) -> None:

@@ -1,7 +1,5 @@
 """Which links are actions or views before any request, and which are pages."""
 
-import re
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,7 +9,7 @@ from crawlproject.model import Capture, Role, UrlRow, Via
 from crawlproject.policy.per_host import PerHost
 from crawlproject.policy.scope import Rules
 from crawlproject.policy.seed_scope import SeedScope, root_of
-from crawlproject.policy.url_patterns import pattern_of, shape_of
+from crawlproject.policy.url_patterns import view_patterns
 from crawlproject.policy.urls import key_of, normalize, without_params
 
 SITE = "http://site.test"
@@ -193,15 +191,45 @@ def test_a_hint_to_load_early_does_not_change_what_a_file_is(link, role):
 
 
 @pytest.mark.parametrize(
-    ("target", "shape"),
+    ("target", "names"),
     [
-        ("/index.php?title=Tea&oldid=7", "/index.php?title=*&oldid=#"), ("/wiki/Tea/feed/", "/wiki/*/feed/"),
-        ("/print/Tea.html", "/print/*.html"), ("/share?url=%2Fwiki%2FTea", "/share?url=*"), ("/node/12", "/node/#"),
-        ("/wiki/Coffee", None), ("/wiki/Tea?page=2", None), ("/wiki/Tea/page/2/", None), ("/wiki/Tea?lang=de", None),
+        ("/index.php?title=Tea&oldid=7", ["/index.php?title=*&oldid=#"]),
+        ("/wiki/Tea/feed/", ["**/*/feed", "/wiki/*/feed/"]),
+        ("/print/Tea.html", ["/print/*.html"]), ("/wiki/raw/Tea", ["**/raw/*", "/wiki/raw/*"]),
+        ("/node/12", ["/node/#"]),
+        ("/share?url=%2Fwiki%2FTea", ["/share?url", "/share?url=*"]), ("/wiki/Coffee", []),
+        ("/wiki/Tea?sort=up&q=", ["?sort", "/wiki/*?sort=up&q="]), ("/wiki?tag=green", ["?tag"]),
+        ("/wiki/Tea?page=2", []), ("/wiki/Tea/page/2/", []), ("/wiki/Tea?lang=de", []),
     ],
 )  # fmt: skip
-def test_shapes(target, shape):
-    assert shape_of(UrlRow("site.test 1", SITE + target, referrer=SITE + "/wiki/Tea")) == shape
+def test_patterns(target, names):
+    row = UrlRow("site.test 1", SITE + target, referrer=SITE + "/wiki/Tea")
+    assert [pattern.name for pattern in view_patterns(row)] == names
+
+
+FILE = "/acme/tea/src/main/docs/brew.md"
+
+
+@pytest.mark.parametrize(
+    ("target", "page", "label", "expected"),
+    [
+        ("/acme/tea/_edit/main/docs/brew.md", FILE, "", "action"), ("/acme/tea/_new/main/", "/acme/tea", "", "action"),
+        ("/acme/tea/delete/main/docs/brew.md", FILE, "", "action"),
+        ("/wiki/edit/Main/Tea", "/wiki/Main/Tea", "", "action"),
+        ("/acme/tea/_diffpatch/main/", "/acme/tea", "Apply Patch", "action"),
+        ("/acme/tea/issues/new?milestone=1", "/acme/tea", "New Issue", "action"),
+        ("/shop/lamp_3/reviews/add/", "/shop/lamp_3/", "Write a review", "action"),
+        ("/acme/tea/compare/v1.0...main", "/acme/tea", "3 commits", "view"),
+        ("/acme/tea/src/main/docs/delete.md", FILE, "delete.md", None),
+        ("/api/edit/users", "/api/list/users", "", None),
+        ("/docs/api/_update", "/docs/api/", "", None), ("/shop/products/new", "/shop", "New products", None),
+        ("/docs/users/create", "/docs/users/", "Create a user", None),
+        ("/register", "/", "Register of wells", None), ("/en/register", "/", "Wells", None),
+        ("/users/register", "/", "Join", "action"), ("/register", "/", "Register", "action"),
+    ],
+)  # fmt: skip
+def test_a_verb_counts_wherever_it_stands_if_its_page_or_its_label_agrees(target, page, label, expected):
+    assert reason(target, page, label) == expected
 
 
 PIECES = st.lists(
@@ -210,12 +238,11 @@ PIECES = st.lists(
 
 
 @given(PIECES, st.sampled_from(["", "nofollow"]), st.sampled_from(["x", "Edit", "Sign out", "Log in", "Add to cart"]))
-def test_any_link_is_judged_and_matches_its_own_shape(pieces, rel, label):
+def test_any_link_is_judged_and_given_patterns(pieces, rel, label):
     markup = f'<a href="/x{"".join(pieces)}" rel="{rel}">{label}</a>'
     assert set(reasons("/wiki/Tea", markup).values()) <= {None, "action", "view", "trap"}
     for row in rows_on("/wiki/Tea", markup).values():
-        if (shape := shape_of(row)) and "#" not in row.url and "*" not in row.url and not row.url.endswith("?"):
-            assert re.search(pattern_of(shape), row.url)
+        assert all(0 < len(pattern.name) < 1000 for pattern in view_patterns(row))
 
 
 def test_ignored_parameters():

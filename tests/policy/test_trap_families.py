@@ -1,4 +1,4 @@
-"""Traps are left and real sites are not. Each site is walked in memory, by the real detector and HTML parser."""
+"""Traps are left and real sites are not. Each site is walked in memory, by the real learner and HTML parser."""
 
 import calendar
 import datetime
@@ -9,11 +9,15 @@ from urllib.parse import parse_qsl, urlencode
 
 import pytest
 
+from crawlproject.crawldb.linkdb import new_row
 from crawlproject.extract.parser import Parser
-from crawlproject.model import Capture, Outcome, Role, Status, UrlRow
-from crawlproject.policy.duplicates import digest_of
-from crawlproject.policy.traps.detector import TrapDetector, blocked_family, repeats_segments
-from crawlproject.policy.url_patterns import family_of
+from crawlproject.model import Capture, Outcome, Status, UrlRow
+from crawlproject.policy.learning.evidence import Source
+from crawlproject.policy.learning.learner import Learner
+from crawlproject.policy.lifecycle import apply_content
+from crawlproject.policy.scope import Rules
+from crawlproject.policy.seed_scope import SeedScope, root_of
+from crawlproject.policy.url_patterns import family_of, repeats_segments
 from crawlproject.policy.urls import key_of
 from fixtures.witness import prose
 
@@ -23,28 +27,41 @@ TEMPLATE = f"<div>{prose('template', 120)}</div>"
 
 def walk(site, start, limit=2500):
     """The targets requested, breadth first. `site` gives a target's HTML, or None for a 404."""
-    detector, parser, traps, originals = TrapDetector(), Parser("test"), set(), {}
-    queue, known, requested = deque([UrlRow(key_of(ORIGIN + start), ORIGIN + start)]), {ORIGIN + start}, []
+    rules, parser, sources, lessons, originals = (
+        Rules(SeedScope("host", [root_of(ORIGIN + "/")])),
+        Parser("t"),
+        {},
+        {},
+        {},
+    )
+    learner = Learner(lambda: rules, lambda row: sources[row.referrer])
+    queue, known, requested, skipped = deque([UrlRow(key_of(ORIGIN + start), ORIGIN + start)]), {ORIGIN + start}, [], []
     while queue and len(requested) < limit:
         row = queue.popleft()
-        if row.role is Role.ASSET or repeats_segments(row.url) or blocked_family(row, traps):
+        if (left := rules.left_patterns(row, lessons)) and not learner.wants_sample(row, left):
+            skipped.append(row)
             continue
         requested.append(target := row.url.removeprefix(ORIGIN))
         outcome, found = Outcome(row, 0.0, Status.GONE), []
         if (html := site(target)) is not None:
-            row.content_type = "text/calendar" if target.endswith(".ics") else "text/html"
-            outcome.capture = Capture(200, [("Content-Type", f"{row.content_type}; charset=utf-8")], html.encode())
-            outcome.status, outcome.page = Status.FETCHED, parser.parse(row, outcome.capture)
-            original = originals.setdefault(digest_of(outcome.page, outcome.capture.body), row.url)
-            row.duplicate_of = original if original != row.url and outcome.page.content else None
-            new = [link for link in outcome.page.links if link.url not in known]
-            found = [UrlRow(key_of(link.url), link.url, role=link.role) for link in new]
-        finding = detector.observe(row, outcome, found)
-        traps.update(finding.ended)
+            media = "text/calendar" if target.endswith(".ics") else "text/html"
+            outcome.capture = Capture(200, [("Content-Type", f"{media}; charset=utf-8")], html.encode())
+            outcome.status, outcome.page = Status.FETCHED, (page := parser.parse(row, outcome.capture))
+            apply_content(row, outcome.capture, page)
+            original = originals.setdefault(row.digest, row.url)
+            row.duplicate_of = original if original != row.url and page.content else None
+            sources[row.url] = Source(page.text, page.content)
+            new = [link for link in page.links if link.url not in known]
+            known.update(link.url for link in new)
+            found = [child for link in new if not rules.judge(child := new_row(key_of(link.url), link, row.url, 1, 0))]
+        finding = learner.observe(row, outcome, found, lessons)
+        lessons |= finding.learned
+        if [lessons.pop(name) for name in finding.disproved if name in lessons]:
+            queue += skipped
+            skipped = []
         for child in found:
             child.barren_hops = finding.barren_hops
-            known.add(child.url)
-            queue.append(child)
+        queue += found
     return requested
 
 

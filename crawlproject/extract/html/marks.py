@@ -11,9 +11,10 @@ from selectolax.lexbor import LexborNode
 from crawlproject.extract.links import Links
 from crawlproject.model import Link, LinkMark, Role
 from crawlproject.policy import link_words as words
+from crawlproject.policy.accounts import is_sign_in_url
+from crawlproject.policy.actions import has_verb, is_in_manual
 from crawlproject.policy.link_words import account_verb, joined, page_names, parts_of
 from crawlproject.policy.urls import site_of
-from crawlproject.policy.views.actions import has_verb
 
 _LONGEST_LABEL = 24
 _COMMAND = re.compile(
@@ -25,8 +26,16 @@ _COMMAND = re.compile(
     r"|cerrar sesión|uitloggen))\W*",
     re.I,
 ).fullmatch
+# "New issue" or "Write a review", but not "New products".
+_VERB_AND_OBJECT = re.compile(
+    r"\W*+(?:new|add|create|write|post|submit|start|open|upload|apply|edit|delete|report)(?: an?| your)?(?: new)?"
+    r" (?P<object>[a-z]+[a-rt-z])\W*",
+    re.I,
+).fullmatch
+_MAKING = ("new", "add", "create", "edit", "delete", "report", "upload")
 _PAGER = re.compile(r"\W*(?:\d+|(?:next|prev|previous|older|newer|more|last)\b.*|[«»‹›<>→←]+)\W*", re.I).fullmatch
 _LAST_PART = re.compile(r"(.*[/?&])([^/?&]+)/?").fullmatch
+_NUMBERED = re.compile(r"\d").search
 _TOOLS = words.POSSIBLE_VERBS | words.ACCOUNT_VERBS | words.VIEW_WORDS | {"talk", "discuss", "comments", "profile"}
 
 
@@ -40,11 +49,16 @@ def mark_links(links: Links, page: str, anchors: Mapping[str, Sequence[LexborNod
                 found[link.url] = link._replace(mark=mark)
     short = [link for link in found.values() if 3 < len(link.anchor) <= _LONGEST_LABEL]
     labelled = [(link, label) for link in short if (label := _COMMAND(link.anchor)) and site_of(link.url) == site]
-    if labelled:
-        neighbours = _Neighbours(page, found)
-        for link, label in labelled:
-            if mark := neighbours.mark_for(link, label):
-                found[link.url] = link._replace(mark=mark)
+    making = [(link, label["object"]) for link in short if (label := _VERB_AND_OBJECT(link.anchor))]
+    if not (labelled or making):
+        return
+    neighbours = _Neighbours(page, found)
+    for link, label in labelled:
+        if mark := neighbours.mark_for(link, label):
+            found[link.url] = link._replace(mark=mark)
+    for link, noun in making:
+        if link.role is Role.PAGE and site_of(link.url) == site and neighbours.is_command(link, noun.lower()):
+            found[link.url] = link._replace(mark=LinkMark.CONTROL)
 
 
 def _by_relation(nodes: Sequence[LexborNode]) -> LinkMark | None:
@@ -62,17 +76,28 @@ class _Neighbours:
         self._own_names = page_names(page)
         self._pages = {url.rstrip("/") for url in (page, *found)}
         self._found, self._urls = found, sorted(found)
-        self._has_topics: dict[str, bool] = {}  # by the start that their URLs share
+        self._has_topics: dict[tuple[str, bool], bool] = {}  # by the start that their URLs share
 
-    def _is_alone(self, start: str) -> bool:
-        if start not in self._has_topics:
+    def _is_alone(self, start: str, among_items: bool = False) -> bool:
+        """Has it no topic beside it? `among_items`: numbered pages are none."""
+        if (start, among_items) not in self._has_topics:
             alike = self._urls[bisect_left(self._urls, start) : bisect_left(self._urls, f"{start}\x7f")]
-            self._has_topics[start] = any(
+            self._has_topics[start, among_items] = any(
                 (split := _LAST_PART(link.url)) and _start(split) == start and not _is_tool(split[2], link.anchor)
                 for link in map(self._found.__getitem__, alike)
-                if link.role is Role.PAGE
+                if link.role is Role.PAGE and not (among_items and _NUMBERED(link.url, len(start)))
             )
-        return not self._has_topics[start]
+        return not self._has_topics[start, among_items]
+
+    def is_command(self, link: Link, noun: str) -> bool:
+        """Does the URL agree with a label such as "New issue", as /issues/new does?"""
+        parts, split = parts_of(link.url), _LAST_PART(link.url.partition("?")[0])
+        if split is None or len(parts.segments) < 2 or is_in_manual(parts):
+            return False
+        if any(segment.startswith(words.RESERVED_STARTS) and noun in segment for segment in parts.segments):
+            return True
+        *_, folder, verb = map(joined, parts.segments)
+        return verb in _MAKING and folder in (noun, f"{noun}s", f"{noun[:-1]}ies") and self._is_alone(split[1], True)
 
     def mark_for(self, link: Link, label: re.Match[str]) -> LinkMark | None:
         if link.role is not Role.PAGE or (split := _LAST_PART(link.url)) is None:
@@ -84,7 +109,9 @@ class _Neighbours:
         if label["basket"]:
             return LinkMark.CONTROL if is_query or has_verb(link.url) else None
         if label["account"] or label["out"]:
-            return LinkMark.CONTROL if is_alone and account_verb(split[2].rpartition("=")[2]) else None
+            verb = account_verb(split[2].rpartition("=")[2])
+            is_beside_sign_in = verb == "register" and any(map(is_sign_in_url, self._urls))
+            return LinkMark.CONTROL if verb and (is_alone or is_beside_sign_in) else None
         above = split[1][:-1].rstrip("/")
         if is_alone and above in self._pages and page_names(f"{above}/" if above.count("/") < 3 else above):
             return LinkMark.CONTROL if is_query or joined(parts.segments[-1]) in words.POSSIBLE_VERBS else None

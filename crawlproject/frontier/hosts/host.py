@@ -12,7 +12,7 @@ from crawlproject.crawldb.suspects import rest_seconds
 from crawlproject.fetch.context import RunContext
 from crawlproject.frontier.hosts.gate import Gate
 from crawlproject.frontier.hosts.health import HostHealthTracker
-from crawlproject.frontier.hosts.queue import HostQueue, HostViews, StreakBrake
+from crawlproject.frontier.hosts.queue import HostQueue, SampleGate, StreakBrake
 from crawlproject.frontier.hosts.robots import RobotsCache
 from crawlproject.frontier.hosts.sitemaps import SitemapQueue
 from crawlproject.model import HostRecord, RobotsFile
@@ -40,8 +40,8 @@ class Host:
         self.brake = StreakBrake()
         self._rest_seconds = rest_seconds(context.config)
         self._report: str | None = None
-        self.traps = set(record.traps)
-        self.views = HostViews(record.views)
+        self.lessons = record.lessons
+        self.samples = SampleGate()
         self.spent = record.spent  # URLs ever requested, for `max_per_host`
         self.has_seeds = bool(record.seed_urls)  # known only for a host with credentials
         self.credential_sites = _credential_sites(record, context.options.for_host(record.name))
@@ -66,9 +66,6 @@ class Host:
 
     def note_borrowed(self) -> None:
         self.borrowed_at = monotonic()
-
-    def set_traps(self, families: set[str]) -> None:
-        self.traps = families
 
     def mark_suspect(self, reason: str) -> None:
         """Stop requesting it, and keep its documents, for trouble that the commit cannot see."""

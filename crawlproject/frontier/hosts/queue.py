@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from cachetools import LRUCache
 from scrapy import Request
 
 from crawlproject.fetch.state import RequestState
-from crawlproject.model import LinkMark, Outcome, Status, UrlRow
+from crawlproject.model import LinkMark, Outcome, Rejection, Status, UrlRow, Via
 from crawlproject.policy.scope import Rules
 from crawlproject.policy.text import words_of
-from crawlproject.policy.url_patterns import is_from_data, shape_of
-from crawlproject.policy.views.shapes import SAMPLES
+from crawlproject.policy.url_patterns import Kind, Pattern, has_hash, is_from_data, view_patterns
 
 _TURNS_BEFORE_RETRY = 3
 _USUAL_ROW_CHARACTERS = 1000
@@ -21,8 +21,8 @@ _USUAL_ROW_CHARACTERS = 1000
 _STREAK = 10
 _STOPS_BEFORE_EASING = 3
 
-_ROUNDS = 3
-_SHAPES_KEPT = 100
+_ROUNDS = (1, 2, 3, 5, 7, 10, 15, 22)  # the numbers of samples after which a pattern waits for their commit
+_PATTERNS_KEPT = 200
 
 
 class Retry(NamedTuple):
@@ -40,17 +40,20 @@ class HostQueue:
         self.is_drained = False  # the store has no more rows for it
         self.row_weight = 1  # how many usual rows one of its last took the room of
         self._rows: deque[UrlRow] = deque()
+        self._last_rows: deque[UrlRow] = deque()  # handed out when no other row is queued
         self._retries: deque[Retry] = deque()
         self._taken: set[str] = set()  # the keys of rows that have left the queue, until their outcomes are stored
+        self._taken_last: set[str] = set()  # those among them that went last
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._rows) + len(self._last_rows)
 
     def refill(self, rows: Sequence[UrlRow], drained: bool) -> None:
         if rows:
             characters = sum(len(row.url) + len(row.referrer or "") + len(row.request or "") for row in rows)
             self.row_weight = characters // len(rows) // _USUAL_ROW_CHARACTERS + 1
-        self._rows.extend(rows)
+        for row in rows:
+            (self._last_rows if _goes_last(row) else self._rows).append(row)
         self.is_drained = drained
 
     def note_new_rows(self) -> None:
@@ -59,17 +62,21 @@ class HostQueue:
     def reload(self) -> None:
         """Drop the queued rows, since the store has put others ahead of them."""
         self._rows.clear()
+        self._last_rows.clear()
         self.is_drained = False
 
     def peek(self) -> UrlRow:
-        return self._rows[0]
+        return (self._rows or self._last_rows)[0]
 
     def take(self) -> UrlRow:
-        self._taken.add(self._rows[0].key)
-        return self._rows.popleft()
+        key = self.peek().key
+        self._taken.add(key)
+        if not self._rows:
+            self._taken_last.add(key)
+        return (self._rows or self._last_rows).popleft()
 
     def put_back(self, row: UrlRow) -> None:
-        self._taken.discard(row.key)
+        self.note_stored(row.key)
         self._rows.appendleft(row)
 
     def note_started(self) -> None:
@@ -81,6 +88,7 @@ class HostQueue:
 
     def note_stored(self, key: str) -> None:
         self._taken.discard(key)
+        self._taken_last.discard(key)
 
     def is_in_hand(self, key: str) -> bool:
         """Has the row left the queue, with no outcome stored yet?"""
@@ -94,6 +102,11 @@ class HostQueue:
         return self._retries.popleft() if is_due else None
 
     @property
+    def awaits_plain_rows(self) -> bool:
+        """Is the next row one that goes last, while others that are in hand may yet bring more?"""
+        return not self._rows and len(self._taken) > len(self._taken_last)
+
+    @property
     def has_retries(self) -> bool:
         return bool(self._retries)
 
@@ -104,7 +117,7 @@ class HostQueue:
     @property
     def is_dry(self) -> bool:
         """No row is left to hand out, here or in the store."""
-        return self.is_drained and not (self._rows or self._retries)
+        return self.is_drained and not (self._rows or self._last_rows or self._retries)
 
     @property
     def is_done(self) -> bool:
@@ -115,7 +128,7 @@ class HostQueue:
 
     def keys_in_hand(self, written: set[str]) -> list[str]:
         """Those that a refill must pass over, once the outcomes for `written` are stored."""
-        return [*(self._taken - written), *(row.key for row in self._rows)]
+        return [*(self._taken - written), *(row.key for row in (*self._rows, *self._last_rows))]
 
 
 class StreakBrake:
@@ -155,33 +168,40 @@ def _likeness(outcome: Outcome) -> object:
     return outcome.http_status if is_refusal or outcome.reason == "challenge" else None
 
 
-class HostViews:
-    """A host's learned views, and the samples under way. Without a wait for those, a fast site would give all."""
+class SampleGate:
+    """Holds back a pattern's URLs while its first samples are under way. Otherwise a fast site would give them all."""
 
-    def __init__(self, learned: dict[str, str]) -> None:
-        self.learned = learned  # by shape: the evidence
-        self._samples: dict[str, list[str]] = {}  # by shape: keys. The shape that was met last comes last
+    def __init__(self) -> None:
+        self._samples: LRUCache[str, list[str]] = LRUCache(_PATTERNS_KEPT)  # by pattern: keys
 
-    def replace(self, learned: dict[str, str]) -> None:
-        self.learned = learned
-
-    def awaits_samples(self, queue: HostQueue, rules: Rules) -> bool:
-        """Must the next row wait for earlier ones of its shape to be stored? If not, it counts as one of them."""
+    def is_closed(self, queue: HostQueue, rules: Rules, lessons: Mapping[str, Rejection]) -> bool:
+        """Must the next row wait for earlier ones to be stored? If not, it counts as a sample of its patterns."""
         row = queue.peek()
-        if row.fetched_at is not None or not rules.leaves_out_views(row):
+        if row.fetched_at is not None:
             return False
-        shape = shape_of(row)
-        if shape is None or shape in self.learned:
+        patterns = [pattern for pattern in rules.view_patterns(row) if _is_worth_waiting_for(pattern, row)]
+        if not patterns or rules.left_patterns(row, lessons):
             return False
-        is_likely = "*" in shape or is_from_data(row) or row.mark == LinkMark.NOFOLLOW
-        if not is_likely and "?" not in shape:
-            return False  # numbered pages and files, which may be slow to parse
-        keys = self._samples[shape] = self._samples.pop(shape, [])
-        if len(self._samples) > _SHAPES_KEPT:
-            del self._samples[next(iter(self._samples))]
-        if row.key in keys or len(keys) > SAMPLES * (_ROUNDS if is_likely else 1):
-            return False
-        if len(keys) % SAMPLES == 0 and any(map(queue.is_in_hand, keys)):
+        samples = [self._samples.setdefault(pattern.name, []) for pattern in patterns]
+        samples = [keys for keys in samples if row.key not in keys and len(keys) <= _ROUNDS[-1]]
+        if samples and queue.awaits_plain_rows:
             return True
-        keys.append(row.key)
+        if any(len(keys) in _ROUNDS and any(map(queue.is_in_hand, keys)) for keys in samples):
+            return True
+        for keys in samples:
+            keys.append(row.key)
         return False
+
+
+def _is_worth_waiting_for(pattern: Pattern, row: UrlRow) -> bool:
+    """Numbered pages and files are not, and they may be slow to parse."""
+    return pattern.kind is not Kind.SHAPE or "*" in pattern.name or is_from_data(row) or row.mark == LinkMark.NOFOLLOW
+
+
+def _goes_last(row: UrlRow) -> bool:
+    """A filter or a revision is judged by what it adds to the plain pages, so those come first."""
+    if row.request is not None or row.via in (Via.SEED, Via.SITEMAP):
+        return False
+    if row.fetched_at is not None:
+        return row.view is not None
+    return has_hash(row.url) or ("?" in row.url and any(each.kind is Kind.PARAMETER for each in view_patterns(row)))

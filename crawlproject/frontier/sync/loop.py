@@ -165,12 +165,9 @@ class StoreSync:
         woken = list(filter(None, map(hosts.get, result.committed.woken)))
         for host in woken:
             host.queue.note_new_rows()
-        for name, families in result.committed.traps.items():
+        for name, lessons in result.committed.lessons.items():
             if host := hosts.get(name):
-                host.set_traps(families)
-        for name, views in result.committed.views.items():
-            if host := hosts.get(name):
-                host.views.replace(views)
+                host.lessons = lessons
         for name, (rows, drained) in result.rows.items():
             if host := hosts.get(name):
                 host.queue.refill(rows, drained)

@@ -7,11 +7,14 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from functools import lru_cache
+from urllib.parse import unquote
 
 from cachetools import LRUCache
 
 from crawlproject.model import Page, UrlRow
-from crawlproject.policy.text import words_of
+from crawlproject.policy.link_words import page_names
+from crawlproject.policy.text import MONTHS, words_of
+from crawlproject.policy.urls import target_of
 from crawlproject.render.decide.controls import says_more
 
 HTML_TYPES = ("text/html", "application/xhtml+xml")
@@ -31,6 +34,9 @@ _SOURCE_READ = 4000
 _MARKUP_READ = 500_000  # for empty containers and buttons
 _BUTTONS_READ = 200
 
+_LINES_COMPARED = 50
+_TIME_WORDS = {*MONTHS, *words_of("am pm utc gmt at on ago now second seconds minute minutes hour hours day days")}
+_NAMES = re.compile(r"[^/?&=.]+").findall
 _SCRIPT = re.compile(rb"<script(?=[\s>/])([^<>]*+)").search
 _SOURCE = re.compile(rb"""\ssrc\s*=\s*["']?\s*([^"'\s?#]*)""").search
 _DATA = re.compile(rb"""\stype\s*=\s*["']?\s*(?!module|[\w/-]*script)\w""").search
@@ -104,6 +110,32 @@ def gains_text(static: Page, rendered: Page) -> bool:
     """Has it a tenth more words, or other `fields`?"""
     before = set(words_of(static.text))
     return 10 * len(set(words_of(rendered.text)) - before) > len(before) or static.fields != rendered.fields
+
+
+def corrections(static: Page, rendered: Page) -> list[str]:
+    """The lines in which scripts have put other words in the place of words, as when they unmask an address.
+
+    A date that becomes "3 days ago" loses no word, and a menu that gains an entry loses none either.
+    """
+    sent, shown = static.content.split("\n"), rendered.text.split("\n")
+    kept, known = set(shown), set(static.text.split("\n"))
+    lost = [words_of(line) for line in sent if line not in kept][:_LINES_COMPARED]
+    found = []
+    for line in [line for line in shown if line not in known][:_LINES_COMPARED]:
+        after = words_of(line)
+        for before in lost:
+            is_same_line = before[:1] == after[:1] or before[-1:] == after[-1:]
+            gone = [word for word in set(before) - set(after) if word.isalpha() and word not in _TIME_WORDS]
+            if is_same_line and gone and set(after) - set(before):
+                found.append(line)
+                break
+    return found
+
+
+def own_data(url: str, requested: Iterable[str]) -> list[str]:
+    """The requests for data that name the page. Another page of its kind may get much where this one gets little."""
+    names = {name for name in page_names(url) if len(name) > 1 or name.isdigit()}
+    return [each for each in requested if not names.isdisjoint(_NAMES(unquote(target_of(each))))]
 
 
 def new_words(before: Page, after: Page) -> int:

@@ -20,6 +20,7 @@ _CSRF_NAME = re.compile(r"csrf|xsrf|nonce|sectok|sesskey|form_?key|authenticity|
 _TOKENS = ("token", "hash", "securitytoken")  # signed downloads and cursors have these too
 _ID = re.compile(r"\d+|[0-9a-f-]{16,}", re.I).fullmatch
 _OBJECT_NAME = re.compile(r"\w*id|sku|item|product|post|article|title|name|slug|page|file|key|[pft]", re.I).fullmatch
+_RANGE = re.compile(r"/(?:compare|diffs?)/[^?]*\w\.\.\.?\w").search  # as Git writes it
 _LISTING_NAMES = ("cat", "category", "tag", "year", "month", "letter", "ns", "idx")
 _ACCOUNT_FOLDER = re.compile(
     r"(?:my-?)?accounts?|users?|members?|customers?|o?auth|sso|sessions?|admin|identity|index\.php|[a-z]{2}(?:-[a-z]{2})?",
@@ -30,6 +31,7 @@ _BASKETS = frozenset({"cart", "basket", "bag", "wishlist"})
 _SUSPECT_WORDS = words.POSSIBLE_VERBS | words.ACCOUNT_VERBS | {"log", "sign", "password", "account"}
 _NOFOLLOW = "its links have rel=nofollow"
 _SHOWN = 60
+_SEGMENTS_READ = 16
 
 _ACTION, _VIEW = SkipReason.ACTION, SkipReason.VIEW
 _MEDIAWIKI_QUERY = r"\.php\?title=[^&]+&(?:.*&)?"
@@ -52,11 +54,13 @@ def judge_link(row: UrlRow, is_signed_in: bool = False) -> Rejection | None:
     if row.via is Via.REDIRECT and is_sign_in_url(row.url):
         return None
     known = judge_known(row)
+    if ".." in row.url and _RANGE(row.url):
+        return Rejection(SkipReason.VIEW, "it compares two revisions")
     if known or (row.mark is None and "?" not in row.url and not has_verb(row.url)):
         return known
     parts = parts_of(row.url)
     sign = _second_sign(row, parts)
-    if evidence := _in_query(parts, sign, is_signed_in) or _in_path(parts, sign):
+    if evidence := _in_query(parts, sign, is_signed_in) or _in_path(parts, sign) or _in_folder(row, parts):
         return Rejection(SkipReason.ACTION, evidence)
     if row.mark == LinkMark.CONTROL:
         return Rejection(SkipReason.ACTION, "its link is labelled as a command, such as Edit or Delete")
@@ -69,12 +73,17 @@ def has_verb(url: str) -> bool:
     """Might its path name a command? This is a quick test, which most URLs fail."""
     if url.islower() and _SUSPECT_WORDS.isdisjoint(plain_words(url)):
         return False  # without a search in each segment
-    return any(map(_has_verb, url.rsplit("/", 4)[1:]))
+    return any(map(_has_verb, url.split("/", _SEGMENTS_READ)[1:]))
 
 
 @lru_cache(4096)
 def _has_verb(segment: str) -> bool:
     return not _SUSPECT_WORDS.isdisjoint(words_in(segment))
+
+
+def is_token_name(name: str) -> bool:
+    """Is it a parameter that guards an action?"""
+    return bool(_CSRF_NAME.search(name)) or joined(name) in _TOKENS
 
 
 def _second_sign(row: UrlRow, parts: UrlParts) -> str | None:
@@ -138,6 +147,8 @@ def _in_path(parts: UrlParts, sign: str | None) -> str | None:
     shown = f'its path has "{last[:_SHOWN]}"'
     if account_verb(last):
         is_plain = parts.is_script or (not parts.extension and all(map(_ACCOUNT_FOLDER, folders)))
+        if joined(last) == "register":  # also a noun, as in a register of wells
+            is_plain = is_plain and any(len(folder) > 2 and "-" not in folder[:3] for folder in folders)
         return shown if is_plain else f"{shown}, and {sign}" if sign else None
     if not _MANUALS.isdisjoint(map(str.lower, folders)) and sign != _NOFOLLOW:
         return None
@@ -172,6 +183,33 @@ def _verb_before_object(parts: UrlParts, sign: str | None) -> str | None:
         return f"{shown} before an id"
     is_sure = verb in words.VERBS or (verb in words.POSSIBLE_VERBS and sign != _NOFOLLOW)
     return f"{shown}, and {sign}" if sign and is_sure else None
+
+
+def _in_folder(row: UrlRow, parts: UrlParts) -> str | None:
+    """A verb in any segment, with the linking page's own path around it, as in /repo/_edit/main/FILE.
+
+    A manual may have /api/edit/users beside /api/list/users. So a plain word needs the whole path, or a file's name.
+    """
+    if row.referrer is None or row.via is Via.REDIRECT or is_in_manual(parts):
+        return None
+    source = parts_of(row.referrer)
+    for at, segment in enumerate(parts.segments):
+        before, after = parts.segments[:at], parts.segments[at + 1 :]
+        if before != source.segments[:at] or segment in source.segments:
+            continue
+        is_reserved = segment.startswith(words.RESERVED_STARTS) and not (parts.extension and not after)
+        if is_reserved and before and joined(segment) in words.POSSIBLE_VERBS:
+            return f'its path has the command "{segment[:_SHOWN]}"'
+        is_same_file = parts.extension == source.extension and parts.extension not in ("", "html", "htm")
+        names_source = after == source.segments[at:] or (is_same_file and after[-1:] == source.segments[-1:])
+        if after and names_source and joined(segment) in words.PLAIN_VERBS:
+            return f'its path has "{segment[:_SHOWN]}", and the rest names the page that links to it'
+    return None
+
+
+def is_in_manual(parts: UrlParts) -> bool:
+    """Is a folder near the top named as a manual? One further down may be part of a repository."""
+    return not _MANUALS.isdisjoint(map(str.lower, parts.segments[:-1][:2]))
 
 
 def _revision(row: UrlRow, parts: UrlParts) -> Rejection | None:

@@ -1,1 +1,0 @@
-"""Crawler traps: families of URLs that go on for ever and give nothing new."""

@@ -1,1 +1,0 @@
-"""Links that are actions, or other views of a page."""
