@@ -17,7 +17,7 @@ from crawlproject.model import SKIPPED_STATES, Outcome, Rejection, SkipReason, S
 from crawlproject.policy.learning.evidence import Source
 from crawlproject.policy.learning.learner import Finding, Learner
 from crawlproject.policy.learning.lessons import Evidence
-from crawlproject.policy.url_patterns import is_from_data, view_patterns
+from crawlproject.policy.url_patterns import Pattern, is_from_data, view_patterns
 from crawlproject.policy.urls import key_of
 
 _HOSTS_KEPT = 5000
@@ -52,9 +52,15 @@ class Learning:
         if not left:
             return True
         if row.key not in self._samples:
-            self._samples[row.key] = self._learner.wants_sample(row, left)
+            self._samples[row.key] = self._is_only_address(row, left) or self._learner.wants_sample(row, left)
         row.sample = row.sample or self._samples[row.key]
         return row.sample
+
+    def _is_only_address(self, row: UrlRow, left: list[Pattern]) -> bool:
+        """A query that other paths ignore is needless only if the crawl knows this path without it."""
+        if not all(pattern.is_query_on_any_path for pattern in left):
+            return False
+        return self._crawl.urls.get(key_of(row.url.partition("?")[0])) is None
 
     def watch(
         self, unit: UnitOfWork, turns: Iterable[tuple[UrlRow, Outcome]], found: Mapping[str, list[UrlRow]]

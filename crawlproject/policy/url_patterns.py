@@ -39,7 +39,7 @@ class Kind(Enum):
     WIDER = auto()  # example.com/shop?* or example.com/wiki/*, for traps whose URLs share no family
     SHAPE = auto()  # /wiki/*/print or **/raw/*: how the URL is made from that of the page that links to it
     PARAMETER = auto()  # ?sort, which a link adds to its page's own URL, on any path
-    QUERY = auto()  # /commit/#?files: a query that the path may ignore
+    QUERY = auto()  # /commit/#?files, or on any path **?files: a query that makes no difference
     FOLDER = auto()  # /repo/tree/#/**, which holds revisions
     GUESS = auto()  # /js/*.js (guessed): what scripts seem to name
 
@@ -47,6 +47,10 @@ class Kind(Enum):
 class Pattern(NamedTuple):
     name: str
     kind: Kind
+
+    @property
+    def is_query_on_any_path(self) -> bool:
+        return self.kind is Kind.QUERY and self.name.startswith("**")
 
 
 def trap_patterns(row: UrlRow) -> list[Pattern]:
@@ -182,7 +186,8 @@ def _view_patterns(url: str, referrer: str, from_data: bool, is_barren: bool) ->
     found = [Pattern(f"?{name}", Kind.PARAMETER) for name in _added_names(url, referrer, is_barren)] if query else []
     shape = _shape(path, query, referrer, from_data)
     if query and not (found or from_data) and _may_ignore_query(url):
-        found = [Pattern("/" + family_of(url).partition("/")[2], Kind.QUERY)]
+        family = family_of(url).partition("/")[2]
+        found = [Pattern(f"**?{family.partition('?')[2]}", Kind.QUERY), Pattern(f"/{family}", Kind.QUERY)]
     elif shape is not None and "*" in shape and not query:
         wider = _wider_shape(path, path_and_query(referrer)[0])
         found = [Pattern(wider, Kind.SHAPE)] if wider else []

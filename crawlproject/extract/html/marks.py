@@ -13,7 +13,7 @@ from crawlproject.model import Link, LinkMark, Role
 from crawlproject.policy import link_words as words
 from crawlproject.policy.accounts import is_sign_in_url
 from crawlproject.policy.actions import has_verb, is_in_manual
-from crawlproject.policy.link_words import account_verb, joined, page_names, parts_of
+from crawlproject.policy.link_words import account_verb, joined, page_names, parts_of, words_in
 from crawlproject.policy.urls import site_of
 
 _LONGEST_LABEL = 24
@@ -97,7 +97,8 @@ class _Neighbours:
         if any(segment.startswith(words.RESERVED_STARTS) and noun in segment for segment in parts.segments):
             return True
         *_, folder, verb = map(joined, parts.segments)
-        return verb in _MAKING and folder in (noun, f"{noun}s", f"{noun[:-1]}ies") and self._is_alone(split[1], True)
+        agrees = folder in (noun, f"{noun}s", f"{noun[:-1]}ies") or folder in words_in(link.anchor)
+        return verb in _MAKING and agrees and self._is_alone(split[1], among_items=True)
 
     def mark_for(self, link: Link, label: re.Match[str]) -> LinkMark | None:
         if link.role is not Role.PAGE or (split := _LAST_PART(link.url)) is None:

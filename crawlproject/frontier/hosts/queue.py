@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
 from cachetools import LRUCache
@@ -52,8 +52,9 @@ class HostQueue:
         if rows:
             characters = sum(len(row.url) + len(row.referrer or "") + len(row.request or "") for row in rows)
             self.row_weight = characters // len(rows) // _USUAL_ROW_CHARACTERS + 1
+        urls = {row.url for row in rows}
         for row in rows:
-            (self._last_rows if _goes_last(row) else self._rows).append(row)
+            (self._last_rows if _goes_last(row, urls) else self._rows).append(row)
         self.is_drained = drained
 
     def note_new_rows(self) -> None:
@@ -198,10 +199,13 @@ def _is_worth_waiting_for(pattern: Pattern, row: UrlRow) -> bool:
     return pattern.kind is not Kind.SHAPE or "*" in pattern.name or is_from_data(row) or row.mark == LinkMark.NOFOLLOW
 
 
-def _goes_last(row: UrlRow) -> bool:
+def _goes_last(row: UrlRow, queued: Container[str]) -> bool:
     """A filter or a revision is judged by what it adds to the plain pages, so those come first."""
     if row.request is not None or row.via in (Via.SEED, Via.SITEMAP):
         return False
     if row.fetched_at is not None:
         return row.view is not None
-    return has_hash(row.url) or ("?" in row.url and any(each.kind is Kind.PARAMETER for each in view_patterns(row)))
+    path, _, query = row.url.partition("?")
+    if query and any(each.kind is Kind.PARAMETER or path in queued for each in view_patterns(row)):
+        return True
+    return has_hash(path)

@@ -92,6 +92,7 @@ class Sample:
     outcome: Outcome
     source: Source
     news: News = News.NOTHING
+    is_first_list: bool = False  # no other with its path has been read, so its items cannot be compared
     has_new_picture: bool = False
     has_new_items: bool = False  # that no page with its path has listed
 
@@ -107,7 +108,7 @@ class Sample:
         if pattern.kind is Kind.GUESS:
             return Evidence.MISSING if row.http_status in _MISSING else None
         if pattern.kind is Kind.QUERY:
-            return Evidence.COPY if row.url.partition("?")[0] in (row.duplicate_of, row.redirect_to) else None
+            return self._ignored_query(pattern)
         if row.redirect_to is not None:
             return self._redirect(pattern, row.redirect_to)
         if row.digest is None:
@@ -119,6 +120,19 @@ class Sample:
         if pattern.kind is Kind.FOLDER:
             return Evidence.REVISION if self.news < News.TEXT and "html" in (row.content_type or "") else None
         return self._variant(pattern) if pattern.kind is Kind.PARAMETER else self._derived(pattern)
+
+    def _ignored_query(self, pattern: Pattern) -> Evidence | None:
+        """On one path, a query may say which page it is. That several are copies of one another proves nothing."""
+        row = self.row
+        bare, original = row.url.partition("?")[0], row.duplicate_of or row.redirect_to or ""
+        if original == bare or (pattern.is_query_on_any_path and original.startswith(f"{bare}?")):
+            return Evidence.COPY
+        return Evidence.NOINDEX if pattern.is_query_on_any_path and row.noindex else None
+
+    @property
+    def is_known_list(self) -> bool:
+        """Is it a list of items that other lists with its path have shown?"""
+        return not self.has_new_items and self.news <= News.LABELS and self._is_list
 
     def _redirect(self, pattern: Pattern, target: str) -> Evidence | None:
         if target == self.row.referrer:
@@ -141,7 +155,7 @@ class Sample:
             return Evidence.LIST
         if self.has_new_items:
             return None
-        if self._is_list and self.news <= News.LABELS:
+        if self.is_known_list:
             return Evidence.LIST
         if self._is_other_format(pattern):
             return Evidence.FORMAT
@@ -189,10 +203,15 @@ class Sample:
             if pattern.kind is Kind.PARAMETER and not _FILLED_IN(inside):
                 continue  # the page without the parameter may have the same form
             is_short = len(self._content) <= _SHORT_TEXT
-            has_verb = not words.POSSIBLE_VERBS.isdisjoint(words_of(f"{pattern.name} {self._label}"))
-            if (_FILLED_IN(inside) and (is_short or self.news < News.TEXT)) or (has_verb and is_short):
+            in_path = {
+                word for segment in parts_of(url).segments if segment in self._added for word in words_in(segment)
+            }
+            verbs = words.POSSIBLE_VERBS & {*in_path, *words_in(self._label)}
+            if (_FILLED_IN(inside) or verbs) and (is_short or self.news < News.TEXT):
                 return Evidence.COMMAND
-            if is_short and self.news < News.TEXT:
+            if verbs & in_path & words.VERBS:
+                return Evidence.COMMAND
+            if is_short and self.news < News.TEXT and not self._is_list:
                 return Evidence.FORM if _FIELD(inside) else Evidence.COMMAND
         return None
 

@@ -236,7 +236,9 @@ class Learner:
         if is_list:
             self._lists[row.url.partition("?")[0]] = True
         if is_list or is_sample:
-            sample.has_new_items = self._has_new_items(row, page, listed) and (is_sample or listed is not None)
+            has_new_items = self._has_new_items(row, page, listed)
+            sample.is_first_list = self._novelty.count_new("", [row.url.partition("?")[0]]) > 0
+            sample.has_new_items = has_new_items and (listed is not None or (is_sample and not sample.is_first_list))
         anchors = (link.anchor for link in page.links)
         if is_sample:
             sample.source = self._source_of(row)
@@ -264,9 +266,8 @@ class Learner:
         path = row.url.partition("?")[0]
         items = [link.url for link in items_of(page, row.url)]
         new_here = self._novelty.count_new(path, items)
-        is_first = self._novelty.count_new("", [path]) > 0
         if listed is None:
-            return new_here > 0 and not is_first
+            return new_here > 0
         figures = _FIGURE.findall(target_of(row.url))[-1:]  # a link that is made from the page's number is no item
         unnumbered = [url for url in items if not any(figure in target_of(url) for figure in figures)]
         if row.barren_hops and "&" in listed:
@@ -304,8 +305,9 @@ class Learner:
     ) -> bool:
         """True if the sample has nothing of its own, and leads to nothing."""
         row, is_view = sample.row, False
-        is_counted = False  # a wider pattern makes a lesson about its shape needless
         for pattern in patterns:
+            if is_view and pattern.kind is Kind.SHAPE and pattern.name not in lessons:
+                continue  # a wider pattern has explained it
             tally, evidence = self._tally(row.host, pattern.name), sample.evidence(pattern)
             tally.answers += row.digest is not None or evidence is not None
             self._note_unlike(row, pattern)
@@ -318,10 +320,10 @@ class Learner:
             elif evidence is not None:
                 is_view = True
                 # An empty list says nothing of the others, unless a barren page has made it up.
-                is_telling_enough = evidence is not Evidence.EMPTY or row.barren_hops > 0
-                if is_telling_enough and not (is_counted and pattern.kind is Kind.SHAPE):
-                    is_counted = True
+                if evidence is not Evidence.EMPTY or row.barren_hops > 0:
                     self._count(pattern, row, evidence, self._run_needed(sample, pattern, evidence), finding)
+            elif pattern.kind is Kind.QUERY and sample.is_known_list and not sample.is_first_list:
+                finding.views.setdefault(row.key, Evidence.LIST)  # but the next query may name another list
             elif _is_page(sample, pattern) and _may_have_caused(pattern, patterns, row):
                 # The first view of a kind shows that kind's own headings, and a wrong guess copies a right one.
                 is_expected = tally.answers == 1 and (sample.is_named(pattern) or pattern.kind is Kind.GUESS)
@@ -338,7 +340,10 @@ class Learner:
             return _DATA_RUN
         if evidence is Evidence.FORMAT or is_sorting(pattern):
             return _SURE_RUN
-        is_short = evidence in (Evidence.FORM, Evidence.DATA, Evidence.MISSING) or pattern.kind in (Kind.PARAMETER, Kind.QUERY)
+        is_short = evidence in (Evidence.FORM, Evidence.DATA, Evidence.MISSING) or pattern.kind in (
+            Kind.PARAMETER,
+            Kind.QUERY,
+        )
         return _SHORT_RUN if is_short else _VIEW_RUN
 
     def _count(self, pattern: Pattern, row: UrlRow, evidence: Evidence, needed: int, finding: Finding) -> None:
@@ -346,7 +351,8 @@ class Learner:
         if len(tally.samples) < _SAMPLES_KEPT:
             tally.samples[row.key] = evidence
             is_per_page = pattern.kind is Kind.SHAPE and not is_from_data(row)  # one page must not decide for all
-            tally.sources.add(row.referrer if is_per_page else row.url)
+            source = path_of(row.url) if pattern.is_query_on_any_path else row.url
+            tally.sources.add(row.referrer if is_per_page else source)
         if evidence is Evidence.FORMAT and len(tally.sources) > 1:  # one may be a page that is called "Print"
             finding.views |= tally.samples
         if len(tally.sources) >= needed * tally.patience:
