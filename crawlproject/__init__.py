@@ -7,7 +7,7 @@ from crawlproject.errors import CrawlError, UsageError
 
 if TYPE_CHECKING:
     from crawlproject.api.reading import Crawl, open_crawl
-    from crawlproject.api.records import ChangeRecord, CrawlStatus, LinkRecord, UrlRecord
+    from crawlproject.api.records import ChangeRecord, CrawlStatus, LinkRecord, UrlRecord, VersionRecord
     from crawlproject.api.running import crawl
     from crawlproject.model import Document
     from crawlproject.outputs.search.engine import Hit
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Addon", "ChangeRecord", "Crawl", "CrawlError", "CrawlStatus", "Document", "Hit", "LinkRecord", "UrlRecord",
-    "UsageError", "crawl", "open_crawl",
+    "UsageError", "VersionRecord", "crawl", "open_crawl",
 ]  # fmt: skip
 
 # They are imported on first use, since Scrapy and pymongo take long to import.
@@ -28,6 +28,7 @@ _LAZY = {
     "Hit": "outputs.search.engine.Hit",
     "LinkRecord": "api.records.LinkRecord",
     "UrlRecord": "api.records.UrlRecord",
+    "VersionRecord": "api.records.VersionRecord",
     "crawl": "api.running.crawl",
     "open_crawl": "api.reading.open_crawl",
 }

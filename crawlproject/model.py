@@ -39,6 +39,7 @@ class SkipReason(StrEnum):
     TOO_LONG = "too_long"
     ACTION = "action"
     VIEW = "view"
+    FORGOTTEN = "forgotten"
 
 
 #: The `UrlRow.state` of a skipped row, by its reason.
@@ -155,6 +156,16 @@ class RenderReport(TypedDict, total=False):
     faults: list[str]  # URLs that did not load, and Faults
 
 
+class Revision(NamedTuple):
+    """An entry in a row's log: its document appeared, got a new version or was withdrawn."""
+
+    at: float
+    change: str | None  # a Change, or None if only its metadata differs
+    digest: str | None = None
+    version: int | None = None  # of the stored page; None if it has no document, or that version was deleted
+    reason: str | None = None  # why it was withdrawn
+
+
 @dataclass(slots=True)
 class UrlRow:
     """A row of the crawl database. The store leaves out the fields that hold their default."""
@@ -204,9 +215,13 @@ class UrlRow:
     lastmod: float | None = None  # the latest that a sitemap gave as a date with no time
     orphaned: bool = False  # a script or asset that no page names any more
 
-    digest: str | None = None  # of the stored response's content
-    digest_alias: str | None = None  # what this release makes of the content that an older one gave `digest`
-    extras: str | None = None  # a hash of the rest of its document
+    forgotten: bool = False
+    strikes: int = 0  # visits in a row that gave a refusal, a sign-in page or a notice, or since it has been gone
+    digest: str | None = None  # of its content when that last changed
+    latest_digest: str | None = None  # of the stored response, if that differs in what is no change
+    response_hash: str | None = None  # of the stored response, and of all that its parse depended on
+    edition: int = 0  # that of its stored page
+    page_version: int = 0  # likewise
     readable: bool = False  # the stored response makes a document, unless that is withdrawn
     noindex: bool = False
     opted_out: bool = False  # `noindex` is set because its owner forbids the crawl's `purpose`
@@ -217,7 +232,8 @@ class UrlRow:
     duplicate_of: str | None = None
     document: bool = False  # it has a current document
     revised: float | None = None  # when its document last appeared, changed or was withdrawn
-    change: Change | None = None
+    change: Change | None = None  # how its document differed from that at the start of the run, at `revised`
+    log: list[Revision] | None = None  # oldest first
 
     version: int = 0
 
@@ -240,6 +256,7 @@ class RobotsFile:
     fetched_at: float
     http_status: int
     body: bytes = b""
+    refused_at: float | None = None  # since then it has answered with a refusal, and these are its last rules
 
 
 @dataclass(slots=True)
@@ -259,6 +276,7 @@ class HostHealth:
     seconds: float = 0.0  # spent on all its responses
     last_error: str | None = None
     robots_error: str | None = None
+    well_at: float = 0.0  # when a page last answered well
     is_private: bool = False  # its last response came from a private address
     refused_password: str | None = None  # a short, salted hash of credentials that it has refused
     refusals: int = 0  # of those, in a row
@@ -361,7 +379,7 @@ class Page:
     opted_out: bool = False  # of the crawl's `purpose`. It is treated as `noindex` is
     selectors: Selectors | None = field(default=None, repr=False)  # those that `main_text` was chosen with
     doubtful_lines: tuple[int, int] | None = field(default=None, repr=False)  # at each end of the main text
-    known_as: str | None = field(default=None, repr=False)  # the digest that an older release gave the same content
+    own_lines: str | None = field(default=None, repr=False)  # what is compared of HTML: see policy/changes.py
     as_parsed: EditableParts | None = field(default=None, repr=False)
     redacted_by: list[str] | None = field(default=None, repr=False)  # the classes that saw it, if one removed anything
 
@@ -369,6 +387,14 @@ class Page:
     def content(self) -> str:
         """The text by which pages are compared."""
         return self.text if self.main_text is None else self.main_text
+
+
+class Versioning(NamedTuple):
+    """A stored page's place among the versions of its URL."""
+
+    edition: int = 0  # counts its changes
+    version: int = 0  # counts those, and new metadata
+    keeps_digest: bool = True  # False after new selectors, by which copies must be found anew
 
 
 @dataclass(slots=True)
@@ -389,7 +415,10 @@ class Outcome:
     capture: Capture | None = None
     page: Page | None = None
     links: list[Link] = field(default_factory=list)
-    etag: str | None = None  # a 304's
+    etag: str | None = None  # of a response that is as the stored one
+    last_modified: str | None = None  # likewise
+    response_hash: str | None = None
+    is_strike: bool = False  # it stands for a refusal, a sign-in page or a notice that is not yet accepted
     links_ahead: int = 0  # this many of the first links have been committed already
     private: bool = False  # the response came from a private address
 

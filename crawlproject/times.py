@@ -1,5 +1,6 @@
 """Times and durations as people read them."""
 
+import math
 from datetime import UTC, datetime
 
 
@@ -22,3 +23,8 @@ def duration(seconds: float) -> str:
 
 def moment(at: float, form: str = "%Y-%m-%d %H:%M UTC") -> str:
     return datetime.fromtimestamp(at, UTC).strftime(form)
+
+
+def precise(at: float) -> str:
+    """ISO 8601 to the millisecond, rounded up, so that the time names the version that began then."""
+    return datetime.fromtimestamp(math.ceil(at * 1000) / 1000, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"

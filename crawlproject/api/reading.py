@@ -2,28 +2,34 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields
+from datetime import date, timedelta
 from functools import cache
 from typing import Any, TypeVar
 
-from crawlproject.api.records import ChangeRecord, CrawlStatus, LinkRecord, UrlRecord
+from crawlproject.api.records import ChangeRecord, CrawlStatus, LinkRecord, UrlRecord, VersionRecord
 from crawlproject.config import values
+from crawlproject.config.values import read_when
 from crawlproject.crawldb import migrate
 from crawlproject.errors import UsageError
 from crawlproject.model import Document, Status
 from crawlproject.outputs.documents import documents_of
+from crawlproject.outputs.history import History, documents_at, find_row, last_run_start
 from crawlproject.outputs.listings.links import broken_link_records, link_records
-from crawlproject.outputs.listings.records import change_record, url_record
+from crawlproject.outputs.listings.records import url_record
 from crawlproject.outputs.listings.status import status_record
 from crawlproject.outputs.search.engine import Hit, search
 from crawlproject.store import crawls
 from crawlproject.store.connection import URI_VARIABLE, Store, StoreError, explain_store_error
 
 T = TypeVar("T")
-Record = TypeVar("Record", UrlRecord, LinkRecord, ChangeRecord, CrawlStatus)
+Record = TypeVar("Record", UrlRecord, LinkRecord, ChangeRecord, VersionRecord, CrawlStatus)
+#: A time, a date, an age, or one of these as text.
+When = str | date | timedelta
 
 _MOST_HITS = 10_000
 
@@ -38,10 +44,23 @@ class Crawl:
     def __repr__(self) -> str:
         return f"<Crawl {self.name!r}>"
 
-    def documents(self, *, host: str | None = None) -> Iterator[Document]:
-        """The current documents, as `export` gives them."""
-        rows = self._stored.urls.scan(documents=True, host=_host(host))
-        return self._streamed(document for _, document in documents_of(self._stored, rows))
+    def documents(self, *, host: str | None = None, at: When | None = None) -> Iterator[Document]:
+        """The documents as `export` gives them: the current ones, or those of the time `at`."""
+        rows = self._stored.urls.scan(documents=at is None, host=_host(host))
+        if at is None:
+            return self._streamed(document for _, document in documents_of(self._stored, rows))
+        return self._streamed(document for _, document in documents_at(self._stored, read_when(at, '"at"'), rows))
+
+    def show(self, url: str, *, at: When | None = None) -> Document | None:
+        """One URL's document, now or at that time. None if it had none."""
+        with _store_faults():
+            moment = math.inf if at is None else read_when(at, '"at"')
+            return History(self._stored).document_at(find_row(self._stored, url), moment)
+
+    def history(self, url: str) -> Iterator[VersionRecord]:
+        """The versions of a URL's document, oldest first."""
+        with _store_faults():
+            return self._records(VersionRecord, History(self._stored).version_records(find_row(self._stored, url)))
 
     def urls(self, *, status: str | Iterable[str] = (), host: str | None = None) -> Iterator[UrlRecord]:
         """The crawl database, or its rows of some statuses or of one host."""
@@ -55,12 +74,14 @@ class Crawl:
         """The links of the stored pages. With `broken`, only those that end in an error."""
         return self._records(LinkRecord, (broken_link_records if broken else link_records)(self._stored))
 
-    def changes(self) -> Iterator[ChangeRecord]:
-        """The documents that the last run found to be new, changed or gone."""
+    def changes(self, *, since: When | None = None, diff: bool = False) -> Iterator[ChangeRecord]:
+        """The documents that are new, changed or gone since the last run began, or since that time."""
         with _store_faults():
-            run = self._stored.entry().run
-        rows = self._stored.urls.revised_since(run.started) if run else ()
-        return self._records(ChangeRecord, (change_record(row) for row in rows if row.change))
+            history = History(self._stored)
+            moment = last_run_start(self._stored) if since is None else read_when(since, '"since"')
+            if since is not None:
+                history.check_reach(moment)
+        return self._records(ChangeRecord, history.change_records(moment, diff))
 
     def search(self, query: str, *, limit: int = 20) -> list[Hit]:
         """The best documents first. The first search builds an index, and later ones bring it up to date."""

@@ -49,6 +49,15 @@ class ChangeRecord:
     status: Status
     at: str
     reason: str | None = None
+    diff: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class VersionRecord:
+    at: str
+    change: str  # new, changed, gone or metadata
+    digest: str | None
+    reason: str | None
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,7 @@ from crawlproject.errors import CrawlError, UsageError
 from crawlproject.terminal import say
 
 if TYPE_CHECKING:
+    from crawlproject.outputs.index.follow import Subscriber
     from crawlproject.outputs.index.target import Target
     from crawlproject.store.crawls import Crawl
 
@@ -31,7 +32,7 @@ class Index(Command):
     def add_own_options(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("--all", action="store_true", help="Send every document again, changed or not.")
         super().add_own_options(parser)
-        add_flags(parser, [*_SERVERS, "profile", "ca_file"])
+        add_flags(parser, [*_SERVERS, "webhook", "profile", "ca_file"])
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         from crawlproject.outputs.index.follow import Reach, follow
@@ -52,18 +53,21 @@ class Index(Command):
         if failures:
             raise CrawlError("\n".join([*failures, "Nothing is lost: the same command carries on from here."]))
 
-    def _choose(self, opts: argparse.Namespace) -> tuple[Crawl, list[Target]]:
-        from crawlproject.extensions.indexing import outputs_in, servers_in
+    def _choose(self, opts: argparse.Namespace) -> tuple[Crawl, list[Target | Subscriber]]:
+        from crawlproject.extensions.indexing import outputs_in, servers_in, webhooks_in
         from crawlproject.run.arguments import sources_from
 
         sources = sources_from(self.settings, typed_flags(opts))
         opts.crawl = opts.crawl or sources.offline_options(None).crawl
         crawl = self.open_crawl(opts)
         options = sources.offline_options(crawl.entry().options)
-        if named := {name: sources.typed[name] for name in _SERVERS if sources.typed.get(name)}:
-            return crawl, servers_in(Options(ca_file=options.ca_file, **named))
+        if named := {name: sources.typed[name] for name in (*_SERVERS, "webhook") if sources.typed.get(name)}:
+            only = Options(ca_file=options.ca_file, **named)
+            return crawl, [*servers_in(only), *webhooks_in(only, crawl)]
         self.settings.setdict(dict(options.scrapy), "spider")
-        if not (targets := servers_in(options) + outputs_in(self.settings)):
+        targets: list[Target | Subscriber] = [*servers_in(options), *outputs_in(self.settings)]
+        targets += webhooks_in(options, crawl)
+        if not targets:
             raise UsageError(
                 "Say where to send the documents: --solr URL, --elasticsearch URL or --opensearch URL. "
                 "For a search with no server, use `crawlproject search WORDS`."

@@ -24,7 +24,7 @@ class Preview(Command):
     def add_own_options(self, parser: argparse.ArgumentParser) -> None:
         add_output_options(parser)
         hidden = [name for name, spec in SPECS.items() if spec.once and name != "crawl"]
-        hidden += ["solr", "elasticsearch", "opensearch", "sitemaps", "interval", "schedule", "concurrency"]
+        hidden += ["history", "solr", "elasticsearch", "opensearch", "sitemaps", "interval", "schedule", "concurrency"]
         add_flags(parser, [name for name in SPECS if name not in hidden], hidden)
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:

@@ -75,8 +75,8 @@ class _Reader:
         if _has_escaped_control(value, several_lines=metavar != "FILE"):
             raise UsageError(f'{place}"{key}" holds a control character, from an escape such as \\b. {BACKSLASH_HINT}')
         if metavar not in ("REGEX", "CSS"):
-            value = self._expand(value, f'{place}"{key}": ', secret=key == "proxy")
-        if key == "proxy" and _PLACEHOLDER in str(value) and self.lacking:
+            value = self._expand(value, f'{place}"{key}": ', secret=key in ("proxy", "webhook"))
+        if key in ("proxy", "webhook") and _PLACEHOLDER in str(value) and self.lacking:
             return None
         if isinstance(value, str) and metavar in ("FILE", "SEED"):
             value = self._source.beside(value)

@@ -58,7 +58,10 @@ class OptionSources:
         found = _with_placeholders(kept)
         if kept.get("needs_profile") and found.get("profile"):
             with suppress(UsageError):  # the crawl may have been made on another machine
-                found["scrapy"] = load_profile(found["profile"]).values.get("scrapy", {})  # it may name plugins
+                given = load_profile(found["profile"]).values
+                found |= {
+                    name: given[name] for name in ("scrapy", "webhook") if name in given
+                }  # for plugins and `index`
         return self._over(found)
 
     def _over(self, middle: Mapping[str, Any]) -> Options:
@@ -104,7 +107,7 @@ def stored_form(options: Options) -> str:
         name: {option: getattr(host, option) for option in PER_HOST} for name, host in options.hosts.items()
     }
     kept["signed_in"] = [name for name, host in options.hosts.items() if host.signed_in]
-    kept["needs_profile"] = bool(options.scrapy or kept["signed_in"])
+    kept["needs_profile"] = bool(options.scrapy or kept["signed_in"] or (options.webhook and options.profile))
     return json.dumps(kept)
 
 
@@ -137,7 +140,7 @@ def _restore(kept: Mapping[str, Any], typed: Mapping[str, Any]) -> dict[str, Any
     lacks_password = _HIDDEN in (found.get("proxy") or "") and "proxy" not in typed
     if kept.get("needs_profile") or lacks_password:
         profile = _read_again(found["profile"]) if found.get("profile") else {}
-        found |= {name: profile[name] for name in ("hosts", "scrapy") if name in profile}
+        found |= {name: profile[name] for name in ("hosts", "scrapy", "webhook") if name in profile}
         if lacks_password and not profile.get("proxy"):
             raise UsageError('The last run\'s proxy has a password, which is not stored. Give "proxy" again.')
         if lacks_password:

@@ -6,10 +6,14 @@ import json
 import math
 import os
 import re
+import time
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import TypeVar
 
+from crawlproject.errors import UsageError
 from crawlproject.policy.urls import host_of, normalize
 
 T = TypeVar("T")
@@ -201,3 +205,19 @@ def url(value: object) -> str:
     if not re.match(r"https?://", address := text(value), re.I) or normalize(address) is None:
         raise ValueError("an http or https URL")
     return address
+
+
+def read_when(value: object, name: str = "WHEN") -> float:
+    """An ISO 8601 time or date, or a duration ago, as seconds since the epoch. A time with no zone is in UTC."""
+    if isinstance(value, timedelta):
+        return time.time() - value.total_seconds()
+    given = value.isoformat() if isinstance(value, date) else str(value).strip()
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(given.upper().removesuffix(" UTC"))
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    with suppress(ValueError):
+        if not given.replace(".", "").isdigit():  # a bare number could be a year, seconds or days
+            return time.time() - duration(given.removesuffix(" ago"))
+    raise UsageError(
+        f'{name} is "{given[:50]}". Expected a time such as 2025-03-01T12:00Z, a date, or an age such as 7d.'
+    )

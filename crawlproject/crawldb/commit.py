@@ -9,9 +9,11 @@ from dataclasses import fields, replace
 from operator import attrgetter
 from typing import Self
 
+from crawlproject.config.sources import last_options
 from crawlproject.errors import CrawlError
 from crawlproject.model import Status, UrlRow
-from crawlproject.policy.lifecycle import apply_revision
+from crawlproject.policy.history import record_revision
+from crawlproject.policy.lifecycle import has_document
 from crawlproject.store.connection import StoreError
 from crawlproject.store.crawls import Crawl
 from crawlproject.store.hosts import HostChange
@@ -31,6 +33,7 @@ class Writer:
         self.crawl = crawl
         self.entry = crawl.entry()
         self.run_started = self.entry.run.started if self.entry.run else 0.0
+        self.history = last_options(self.entry.options).history  # a run sets its own
         self.lease = Lease(crawl.workers)
         self._unsure: set[str] = set()  # hosts whose counts a failed commit may have left wrong
         self._touching: set[str] = set()
@@ -73,7 +76,7 @@ class Writer:
         while True:
             self.recount(self._unsure)
             self._unsure = set()
-            unit = UnitOfWork(self.crawl, self.run_started)
+            unit = UnitOfWork(self.crawl, self.run_started, self.history)
             attempts.append(unit)
             change(unit)
             rows = list(unit.changed(self.crawl.store.now()))
@@ -127,7 +130,8 @@ class Writer:
 class UnitOfWork:
     """The rows that one commit reads and changes. Change the rows that it hands out, then call `write`."""
 
-    def __init__(self, crawl: Crawl, run_started: float) -> None:
+    def __init__(self, crawl: Crawl, run_started: float, history: float) -> None:
+        self._history = history
         self.crawl = crawl
         self.run_started = run_started
         self.rows: dict[str, UrlRow] = {}
@@ -166,7 +170,8 @@ class UnitOfWork:
             if before is None and not row.readable:
                 yield row
             elif before is None or _VALUES(before) != _VALUES(row):
-                apply_revision(row, before, now, self.run_started)
+                row.document = has_document(row)
+                record_revision(row, before, now, self.run_started, self._history)
                 yield row
 
     def write(self, rows: list[UrlRow], due_floor: float) -> bool:

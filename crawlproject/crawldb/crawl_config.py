@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from crawlproject.config.plugins import Plugins
 from crawlproject.config.table import SPECS, Options
 from crawlproject.errors import UsageError
 from crawlproject.extract.parser import Parser
+from crawlproject.extract.version import source_hash
 from crawlproject.policy.per_host import PerHost
 from crawlproject.policy.robots import robots_name
 from crawlproject.policy.schedule import Timing
@@ -70,6 +72,23 @@ class CrawlConfig:
         )
         self._ignores_params = bool(ignored.usual or any(ignored.hosts.values()))
         self.rewrites_urls = bool(plugins.normalizers) or self._ignores_params
+
+    @cached_property
+    def extractor_hash(self) -> str:
+        """Differs whenever the same response might be parsed into another page."""
+        return xxh3_64_hexdigest(f"{source_hash()} {self.parser.portable()!r} {sorted(self.parser.others)}".encode())
+
+    @property
+    def editors_hash(self) -> str:
+        """The same for the user's classes that see pages. It is empty if there are none."""
+        editors = self.plugins.page_editors
+        return xxh3_64_hexdigest(json.dumps(editors).encode()) if editors else ""
+
+    def parsing_hash(self) -> str:
+        """A hash of all that decides, besides the response, what is stored of it."""
+        modes = [self.options.render, *(f"{name}={host.render}" for name, host in self.options.hosts.items())]
+        parts = [self.extractor_hash, self.editors_hash, self.fingerprint(), len(self.plugins.normalizers), *modes]
+        return xxh3_64_hexdigest(repr(parts).encode())
 
     def set_options(self, options: Options) -> None:
         """Take over options that differ only in what `crawlproject set` can change."""

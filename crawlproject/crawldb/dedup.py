@@ -10,11 +10,12 @@ from itertools import islice
 from cachetools import LRUCache
 
 from crawlproject.crawldb.commit import DEMOTED, UnitOfWork, Writer
-from crawlproject.crawldb.upgrade import adopt_old_digests
+from crawlproject.extract.errors import UnreadableError
 from crawlproject.extract.jobs import parse_in_pool
 from crawlproject.extract.parser import Parser
 from crawlproject.model import Page, UrlRow
-from crawlproject.policy.duplicates import elect, mostly_agree
+from crawlproject.policy.changes import has_changed
+from crawlproject.policy.duplicates import elect, mostly_agree, page_showing, shows_source
 from crawlproject.policy.lifecycle import apply_original, competes
 from crawlproject.policy.urls import key_of
 from crawlproject.store.crawls import Crawl
@@ -29,6 +30,7 @@ def deduplicate(unit: UnitOfWork, rows: Iterable[UrlRow], pages: Mapping[str, Pa
     An original's copies are read only when it loses its place, so a page with a million copies costs no more than any.
     """
     urls = unit.crawl.urls
+    _part_false_copies(unit, pages or {})
     candidates: dict[str, UrlRow] = {}
     renewed = []
     for row in rows:
@@ -52,7 +54,7 @@ def deduplicate(unit: UnitOfWork, rows: Iterable[UrlRow], pages: Mapping[str, Pa
             candidates |= _competing(unit, urls.originals_like(digests))
         if any(key_of(row.canonical) not in named for row in candidates.values() if row.canonical):
             continue
-        adopt_old_digests(unit, candidates.values())
+        _share_digests(unit, candidates.values())
         originals = elect(candidates.values(), agree)
         followers: dict[str, UrlRow] = {}
         for key, row in candidates.items():
@@ -86,6 +88,26 @@ def rival_originals(crawl: Crawl, digests: Collection[str]) -> list[str]:
     rows = [row for row in crawl.urls.originals_like(digests) if competes(row)]
     counts = Counter(row.digest for row in rows)
     return [row.key for row in rows if counts[row.digest] > 1]
+
+
+def _share_digests(unit: UnitOfWork, rows: Collection[UrlRow]) -> None:
+    """A digest lasts until its page changes, so a new copy takes over the one by which the page's copies are known."""
+    lasting = {row.latest_digest: row.digest for row in rows if row.latest_digest}
+    for row in rows if lasting else ():
+        before = unit.before.get(row.key)
+        if row.digest in lasting and (before is None or before.digest != row.digest):
+            row.digest, row.latest_digest = lasting[row.digest], row.digest
+
+
+def _part_false_copies(unit: UnitOfWork, pages: Mapping[str, Page]) -> None:
+    """A copy that only an earlier extractor took for one gets a digest of its own."""
+    for key, page in pages.items():
+        row = unit.rows[key]
+        original = unit.get(key_of(row.duplicate_of)) if row.duplicate_of and row.latest_digest else None
+        if original and original.digest == row.digest and original.latest_digest not in (None, row.latest_digest):
+            stored = unit.crawl.pages.get(original.key)
+            if stored and has_changed(stored, page, lambda _: True):
+                row.digest, row.latest_digest = row.latest_digest, None
 
 
 def _standing(row: UrlRow | None) -> tuple[str | None, str | None] | None:
@@ -140,7 +162,8 @@ class _Comparison:
         if unchanged and settled:
             return True
         if row.key not in self._verdicts:
-            self._verdicts[row.key] = mostly_agree(self._content(row.key), self._content(named.key))
+            compare = shows_source if page_showing(row) == named.url else mostly_agree
+            self._verdicts[row.key] = compare(self._content(row.key), self._content(named.key))
         return self._verdicts[row.key]
 
     def _content(self, key: str) -> str:
@@ -150,13 +173,13 @@ class _Comparison:
         return self._contents[key]
 
     def _read(self, key: str) -> str:
-        """An older release stored only text with menus, which makes any two short pages agree. That is parsed again."""
+        """HTML that another extractor stored is parsed again: text with menus would make any two short pages agree."""
         if page := self._pages.get(key):
             return page.content
         row, stored = self._unit.rows[key], self._unit.crawl.pages.get(key)
-        if stored is None or not stored.predates_main_text or "html" not in (row.content_type or ""):
+        if stored is None or stored.extractor or stored.redacted_by or "html" not in (row.content_type or ""):
             return stored.content if stored else ""
         try:
             return parse_in_pool(Parser(""), row, stored.capture, stored.dom).content
-        except Exception:  # it was read by a parser of the user's; both pages are kept
+        except UnreadableError:  # it was read by a parser of the user's; both pages are kept
             return ""

@@ -36,6 +36,9 @@ def _inject(config: CrawlConfig, seeds: list[Seed], unit: UnitOfWork) -> None:
         if seed.pass_number > row.pass_number:
             ask_again(row, seed)
             row.via, row.score = Via.LINK, 0.0  # so that it is seeded afresh
+        if row.forgotten and not seed.pass_number:
+            row.forgotten = False
+            apply_verdict(row, None)
         if row.via is not Via.SEED:
             roots.add(root_of(url))
             lowered.append(row)
@@ -45,7 +48,6 @@ def _inject(config: CrawlConfig, seeds: list[Seed], unit: UnitOfWork) -> None:
             apply_verdict(row, config.rules.judge(row))
         if seed.metadata and row.metadata != seed.metadata:
             row.metadata = seed.metadata
-            row.revised = unit.crawl.store.now() if row.document else row.revised
     if roots:
         config.add_roots(unit.crawl, roots)  # before the rows, since a repeat finds the rows and adds no root
     LinkUpdate(unit, config, LinkMemory()).spread(lowered)

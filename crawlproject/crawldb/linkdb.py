@@ -17,7 +17,8 @@ from crawlproject.crawldb.commit import UnitOfWork
 from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.dedup import deduplicate
 from crawlproject.model import SKIPPED_STATES, Link, Role, SkipReason, Status, UrlRow, Via
-from crawlproject.policy.lifecycle import apply_lastmod, apply_verdict, ask_again, note_touched
+from crawlproject.policy.history import note_touched
+from crawlproject.policy.lifecycle import apply_lastmod, apply_verdict, ask_again
 from crawlproject.policy.scope import is_from_private, is_private_page
 from crawlproject.policy.urls import key_of
 from crawlproject.policy.views.actions import WEAK_MARKS, mark_after

@@ -12,8 +12,10 @@ from dataclasses import replace
 
 from crawlproject.batching import batches
 from crawlproject.config.sources import last_options
+from crawlproject.crawldb.site_template import learn_template
 from crawlproject.errors import CrawlError
-from crawlproject.model import Status, UrlRow, Via
+from crawlproject.model import Change, Revision, Status, UrlRow, Via
+from crawlproject.policy.history import why_withdrawn
 from crawlproject.policy.media import HTML, PDF, XHTML
 from crawlproject.policy.urls import key_of
 from crawlproject.progress import ProgressMeter
@@ -54,11 +56,16 @@ def _migrated(crawl: Crawl) -> Crawl:
 
 
 def _migrate(crawl: Crawl, progress: Migration) -> None:
+    run = crawl.entry().run
+    crawl.urls.drop_fields(renamed={"digest_alias": "latest_digest"}, dropped=["extras"])
     with ProgressMeter("Upgrading", "URL") as meter:
-        for rows in batches(crawl.urls.scan(stored=True, after=progress.last_key), _BATCH):
-            _migrate_rows(crawl, rows, progress)
+        for rows in batches(crawl.urls.scan(after=progress.last_key), _BATCH):
+            _migrate_rows(crawl, rows, run.started if run else 0.0)
             crawl.note(**{"migration.last_key": rows[-1].key})
             meter.add(len(rows))
+    crawl.pages.versions.create_indexes()
+    for host in crawl.hosts.names_having([Status.FETCHED.value, Status.NOTMODIFIED.value]):
+        learn_template(crawl, host, None)
     if progress.has_private_seed:
         crawl.urls.trust_as_private()
     if progress.source == 1:
@@ -67,19 +74,33 @@ def _migrate(crawl: Crawl, progress: Migration) -> None:
     crawl.end_migration()
 
 
-def _migrate_rows(crawl: Crawl, rows: list[UrlRow], progress: Migration) -> None:
+def _migrate_rows(crawl: Crawl, rows: list[UrlRow], run_started: float) -> None:
     _mark_redactions(crawl, {row.key: row for row in rows if row.digest and row.request is None})
-    changes = [(row, _migrated_row(row)) for row in rows]
+    changes = [(row, _migrated_row(row, run_started)) for row in rows]
     crawl.urls.write([(before, row) for before, row in changes if row != before])
 
 
-def _migrated_row(before: UrlRow) -> UrlRow:
-    row = replace(before)
+def _migrated_row(before: UrlRow, run_started: float) -> UrlRow:
+    row = replace(before, log=before.log or _first_log(before, run_started))
     if row.directives is None and not row.readable and row.content_type in (HTML, XHTML, PDF):
         row.etag = row.last_modified = None  # a header may have said noindex, and a 304 would not show it lifted
     if row.rendered and row.rendering is None:
         row.rendering = {"words": 1}  # the browser added something, though it is not known how much
     return row
+
+
+def _first_log(row: UrlRow, run_started: float) -> list[Revision] | None:
+    """All that is known of its past is its last revision, and how that left it against the start of its run."""
+    if row.revised is None:
+        return None
+    is_news = row.revised >= run_started
+    earlier = min(run_started, row.revised) - 1e-3
+    if not row.document:
+        gone = Revision(row.revised, Change.GONE.value, reason=why_withdrawn(row))
+        return [Revision(earlier, Change.NEW.value), gone] if is_news and row.change else [gone]
+    if is_news and row.change is Change.CHANGED:
+        return [Revision(earlier, Change.NEW.value), Revision(row.revised, Change.CHANGED.value, row.digest, 0)]
+    return [Revision(earlier if is_news and row.change is None else row.revised, Change.NEW.value, row.digest, 0)]
 
 
 def _mark_redactions(crawl: Crawl, rows: Mapping[str, UrlRow]) -> None:

@@ -19,7 +19,7 @@ from crawlproject.crawldb.dedup import deduplicate
 from crawlproject.crawldb.updatedb import Committed, Updater
 from crawlproject.model import Failure, Outcome, Status, Suspicion, UrlRow
 from crawlproject.policy.accounts import password_fields
-from crawlproject.policy.duplicates import digest_of
+from crawlproject.policy.changes import digest_of
 from crawlproject.policy.lifecycle import HELD, apply_hold, apply_retraction
 from crawlproject.policy.suspects import verdict as suspicion
 from crawlproject.policy.suspects.symptoms import Symptom, has_other_content, symptom_of, text_symptom
@@ -132,6 +132,9 @@ class OutageGuard:
     def _rest(self) -> float:
         return rest_seconds(self._config) if self._config.options.watch else 0.0
 
+    def _has_credentials(self, case: _Case) -> bool:
+        return any(self._config.rules.is_signed_in(f"http://{prefix}{case.name}/") for prefix in ("", "www."))
+
     def _load(self, names: set[str]) -> None:
         wanted = names - self._cases.keys()
         if not wanted:
@@ -218,7 +221,7 @@ class OutageGuard:
         is_ending |= watch and self._now() - evidence.opened > _LONGEST_HOLD and not evidence.awaited
         context = ReviewContext(
             lambda number: urls.count_documents(case.name, number + 1) > number,
-            is_ending, not last, case.trust.suspect is not None, watch,
+            is_ending, not last, case.trust.suspect is not None, watch, self._has_credentials(case),
         )  # fmt: skip
         while (verdict := suspicion.weigh(evidence, context)).needs_spot_check:
             if self._spot_check(case, selection):
@@ -277,7 +280,12 @@ class OutageGuard:
             return
 
         def commit(answers: list[tuple[str, Outcome]]) -> None:
-            self._commit([_as_accepted(groups[id_], outcome) for id_, outcome in answers], segment, selection, review)
+            self._commit(
+                [suspicion.as_accepted(groups[id_], outcome, self._has_credentials(case)) for id_, outcome in answers],
+                segment,
+                selection,
+                review,
+            )
             case.copies += [outcome.row.key for id_, outcome in answers if groups[id_].is_many_new_copies]
 
         in_hand = [(group, outcome) for group, outcome in case.unwritten if group in groups]
@@ -373,15 +381,6 @@ def _counts(case: _Case, outcome: Outcome, symptom: Symptom) -> bool:
         group = case.evidence.find(symptom)
         return case.evidence.suspect_until > 0 or (group is not None and group.documents > 1)
     return True
-
-
-def _as_accepted(group: Group, outcome: Outcome) -> Outcome:
-    if not group.keeps_out(outcome.row):
-        return outcome
-    return Outcome(
-        outcome.row, outcome.at, Status.RETRY, group.failure.value, f"it {group.symptom.detail}",
-        http_status=outcome.http_status, elapsed=outcome.elapsed,
-    )  # fmt: skip
 
 
 def _pack(case: _Case) -> bytes | None:

@@ -15,13 +15,13 @@ from crawlproject.crawldb.dedup import deduplicate, deduplicate_rest, rival_orig
 from crawlproject.crawldb.linkdb import Credit, LinkMemory, LinkUpdate
 from crawlproject.crawldb.orphans import OrphanSweeper
 from crawlproject.crawldb.redirects import follow_forwarded_seeds, may_follow
+from crawlproject.crawldb.site_template import TemplateLearner
 from crawlproject.crawldb.traps import TrapTracker
-from crawlproject.crawldb.upgrade import recognise_old_pages
+from crawlproject.crawldb.versions import Arrival, VersionKeeper
 from crawlproject.crawldb.views import ViewTracker
-from crawlproject.model import Link, Outcome, Status, UrlRow
+from crawlproject.model import Link, Outcome, Status, UrlRow, Versioning
 from crawlproject.policy.lifecycle import apply_outcome
 from crawlproject.policy.score import new_link_scores
-from crawlproject.store.pages import PageWrite
 from crawlproject.store.sitemaps import SitemapEntries
 
 _CENSUS_SECONDS = 1.0
@@ -55,6 +55,7 @@ class _Progress:
     """What lasts from one attempt at a commit to the next."""
 
     known: dict[str, list[Link]] = field(default_factory=dict)  # by stored row: the links of its previous response
+    versionings: dict[str, Versioning] = field(default_factory=dict)  # by row whose response has been stored
     credits: dict[str, Credit | None] = field(default_factory=dict)  # by row: taken out of the memory for it
     attempt: UnitOfWork | None = None  # the last one that got as far as its links
 
@@ -69,6 +70,8 @@ class Updater:
         self._orphans = OrphanSweeper(writer, config)
         self._sitemaps = SitemapEntries(writer.crawl.collection("sitemaps"))
         self._views = ViewTracker(writer, config)
+        self._versions = VersionKeeper(writer.crawl, config)
+        self._templates = TemplateLearner(writer)
         self._progress = _Progress()
         self._alone, self._counted = True, -_CENSUS_SECONDS
 
@@ -83,9 +86,10 @@ class Updater:
             if link_batch.part is not None:
                 urls = (self._config.final_form(link.url) for link in link_batch.links)
                 self._sitemaps.write(link_batch.sitemap, link_batch.part, urls, self._crawl.store.now())
-        # Only now, or a crash could leave a document with no text.
+        # Only now, or a crash could leave a document with no text. What has been one is kept for `history`.
         gone = [outcome.row.key for outcome in outcomes if outcome.status is Status.GONE and outcome.row.fetched_at]
-        self._crawl.pages.write([], deleted=[key for key in gone if key in rows and rows[key].status is Status.GONE])
+        gone = [key for key in gone if key in rows and rows[key].status is Status.GONE]
+        self._crawl.pages.delete([key for key in gone if not (rows[key].log and self._config.options.history)])
         requested = {outcome.row.key for outcome in outcomes if outcome.requested}
         done = {row.key: row for unit in units for row in unit.written if row.key in requested}
         if done and segment:
@@ -100,10 +104,12 @@ class Updater:
         woken = {name for unit in units for name, change in unit.hosts.items() if change.due <= cutoff}
         return Committed(woken, traps, views)
 
-    def finish(self) -> None:
-        """Write the credits that have accumulated, and skip the files that pages have dropped."""
+    def finish(self, is_last: bool = False) -> None:
+        """Do what waits for a quiet moment: credits, files that pages have dropped, sites' templates and pruning."""
         self._memory.write_credits(self._crawl.urls, now=True)
         self._memory.learn(self._orphans.sweep())
+        self._templates.learn()
+        self._versions.prune(is_last)
 
     def _update(
         self, outcomes: Sequence[Outcome], link_batches: Sequence[LinkBatch], segment: str | None, unit: UnitOfWork
@@ -121,7 +127,9 @@ class Updater:
         links = LinkUpdate(unit, self._config, self._memory, uncredited=earlier.unwritten_keys() if earlier else None)
         rates = self._crawl.hosts.change_rates({row.host for row, _ in current if row.digest})
         for row, outcome in current:
-            apply_outcome(row, outcome, self._config.timing, rates.get(row.host, ()))
+            apply_outcome(
+                row, outcome, self._config.timing, rates.get(row.host, ()), self._progress.versionings.get(row.key)
+            )
             row.segment = segment if outcome.requested else row.segment
             known = self._progress.known[row.key]
             is_ours = row.redirect_to and not row.pass_number  # in a pass, Scrapy's middleware limits redirects
@@ -142,6 +150,8 @@ class Updater:
 
     def _is_current(self, row: UrlRow, outcome: Outcome, unit: UnitOfWork) -> bool:
         """Is the outcome still to be applied? Not if the row has had a turn since, in an attempt or a new owner."""
+        if row.forgotten:
+            return False
         if self._traps.is_readmitted(row, outcome) or self._views.is_readmitted(row, outcome):
             unit.hosts[row.host].due = 0.0
             return False
@@ -160,19 +170,17 @@ class Updater:
         if self._config.rewrites_urls:  # so that the stored links name rows
             for _, outcome in turns:
                 outcome.links = [link._replace(url=self._config.final_form(link.url)) for link in outcome.links]
-        recognise_old_pages(self._crawl.pages, self._config.parser, turns)
-        captured = [(row, outcome, outcome.capture) for row, outcome in turns if outcome.capture]
-        replaced = {row.key for row, _, _ in captured if row.fetched_at is not None}
-        replaced |= {row.key for row, outcome in turns if outcome.status is Status.GONE and row.digest}
-        stored = dict(self._crawl.pages.links_of(replaced)) if replaced else {}
+        gone = [row.key for row, outcome in turns if outcome.status is Status.GONE and row.digest]
+        known = dict(self._crawl.pages.links_of(gone)) if gone else {}
+        arrivals = [Arrival(row, one.at, one.capture, one.page, one.links) for row, one in turns if one.capture]
+        for key, stored in self._versions.store(arrivals).items():
+            self._progress.versionings[key], known[key] = stored
         for row, outcome in turns:
-            if row.key in stored:
-                self._orphans.note_links(row, stored[row.key], outcome.links)
-        self._crawl.pages.write([
-            PageWrite(row.key, outcome.at, capture, outcome.page, outcome.links, first=row.key not in stored)
-            for row, outcome, capture in captured
-        ])  # fmt: skip
-        self._progress.known |= {row.key: stored.get(row.key, []) for row, _ in turns}
+            if row.key in known:
+                self._orphans.note_links(row, known[row.key], outcome.links)
+            if outcome.page and (outcome.page.doubtful_lines or row.digest):
+                self._templates.note_page(row.host)
+        self._progress.known |= {row.key: known.get(row.key, []) for row, _ in turns}
 
     def _settle_rivals(self, digests: set[str]) -> None:
         """Elect one original where two workers stored the same content. At least one of them sees both."""

@@ -20,10 +20,11 @@ from crawlproject.config.table import Options
 from crawlproject.errors import CrawlError
 from crawlproject.fetch.component import Component
 from crawlproject.fetch.context import RunContext, RunStatus
-from crawlproject.outputs.index.follow import Reach, Stopped, Tally, follow
+from crawlproject.outputs.index.follow import Reach, Stopped, Subscriber, Tally, follow
 from crawlproject.outputs.index.own import SETTING, OwnOutput
 from crawlproject.progress import ProgressMeter
 from crawlproject.store.connection import StoreError, explain_store_error
+from crawlproject.store.crawls import Crawl
 from crawlproject.terminal import program, say
 
 if TYPE_CHECKING:
@@ -49,11 +50,24 @@ def outputs_in(settings: BaseSettings) -> list[Target]:
     return [OwnOutput(build(settings, SETTING, path)) for path in settings.getlist(SETTING)]
 
 
+def webhooks_in(options: Options, crawl: Crawl) -> list[Subscriber]:
+    if options.webhook is None:
+        return []
+    from crawlproject.outputs.webhook import Webhook
+
+    return [Webhook(crawl, options.webhook, options.ca_file)]
+
+
 class Indexing(Component):
     """Each target has a thread of its own for the whole run, so that a slow one holds up nothing else."""
 
     def __init__(self, crawler: Crawler, context: RunContext, status: RunStatus) -> None:
-        if is_child_worker() or not (targets := servers_in(context.options) + outputs_in(crawler.settings)):
+        if is_child_worker():
+            raise NotConfigured
+        options = context.options
+        targets: list[Target | Subscriber] = [*servers_in(options), *outputs_in(crawler.settings)]
+        targets += webhooks_in(options, context.crawl)
+        if not targets:
             raise NotConfigured
         self._crawler = crawler
         self._context = context
@@ -74,7 +88,7 @@ class Indexing(Component):
         for thread in self._threads:
             thread.start()
 
-    def _keep_current(self, target: Target) -> None:
+    def _keep_current(self, target: Target | Subscriber) -> None:
         options = self._context.options
         pause = min(max(options.interval, 1.0), _WATCH_SECONDS) if options.watch else None
         trouble = None
@@ -98,7 +112,7 @@ class Indexing(Component):
             self._status.has_stale_output = True
             self._closing_lines.append(str(outcome))
 
-    def _pass(self, target: Target, reach: Reach) -> Tally | CrawlError:
+    def _pass(self, target: Target | Subscriber, reach: Reach) -> Tally | CrawlError:
         meter = ProgressMeter(target.name, "document", live=False)  # the crawl's own progress has that line
         try:
             return follow(self._context.crawl, target, reach, meter, self._stop)

@@ -9,6 +9,7 @@ from typing import Any
 
 from crawlproject.extract.markdown import text_as_markdown
 from crawlproject.model import EditableParts, Page
+from crawlproject.policy.changes import own_lines_after_edit
 
 _WORD = re.compile(r"\w+")
 _REMOVED = "[removed]"
@@ -67,6 +68,7 @@ def _derive_from_text(page: Page, old_text: str, removal: Removal) -> None:
     lines = [line for line in page.text.split("\n") if line not in furniture]
     page.main_text = "\n".join(lines) if furniture and any(lines) else None
     page.doubtful_lines = None
+    page.own_lines = page.own_lines and own_lines_after_edit(page.own_lines, old_text, page.text)
     left = set(lines)
     page.headings = [heading for heading in page.headings if heading["text"] in left]
     for heading in page.headings:

@@ -13,7 +13,7 @@ from crawlproject.policy.credentials import SecretMask, is_secret_field, secrets
 
 _TEXTS = (
     "title", "text", "description", "fields", "main_text", "dom", "markdown", "headings", "headline", "author",
-    "structured", "rendering", "rows",
+    "structured", "rendering", "rows", "own_lines",
 )  # fmt: skip
 
 

@@ -21,6 +21,8 @@ from crawlproject.policy.suspects.notices import challenge_markup
 from crawlproject.policy.urls import resolve
 
 META_KEY = "crawlproject"
+#: The flag of a 304 that stands for a 200 with the stored body.
+UNCHANGED = "unchanged"
 
 # Cookies may be secrets. The others describe the bytes on the wire, which are not the ones that we keep.
 _NOT_STORED = {b"Set-Cookie", b"Set-Cookie2", b"Content-Encoding", b"Content-Length", b"Transfer-Encoding"}
@@ -78,6 +80,7 @@ class RequestState:
     error: FetchError | None = None  # why its response turned out to be of no use
     postponed: bool = False  # nothing is recorded, so its URL stays due
     reloaded: Response | None = None  # it is recorded in place of the first result, which only set a cookie
+    response_hash: str | None = None
     _capture: Capture | None = None
 
     def request(self, url: str, **arguments: Any) -> Request:
@@ -127,6 +130,9 @@ class RequestState:
         if isinstance(result, Response) and result.status >= 300:
             self.last_result, self._capture = result.replace(body=challenge_markup(result.body)), None
 
+    def note_response_hash(self, digest: str) -> None:
+        self.response_hash = digest
+
     def note_own_redirect(self) -> None:
         self.own_redirects += 1
 
@@ -145,7 +151,7 @@ class RequestState:
         self.scraped.items += items
 
     def note_reload(self, response: Response) -> None:
-        self.reloaded, self._capture = response, None
+        self.reloaded, self._capture, self.response_hash = response, None, None
 
     def set_page(self, page: Page) -> None:
         self.scraped.page = page

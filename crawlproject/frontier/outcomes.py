@@ -9,7 +9,7 @@ from crawlproject.extract.forwarding import forward_target
 from crawlproject.fetch.context import RunContext
 from crawlproject.fetch.errors import Blocked, FetchError, OriginDown, Refused, TransientError
 from crawlproject.fetch.responses import REDIRECT_STATUSES, is_transient, location_of
-from crawlproject.fetch.state import RequestState
+from crawlproject.fetch.state import UNCHANGED, RequestState
 from crawlproject.frontier.serialize import redirected
 from crawlproject.model import Capture, Failure, Link, Outcome, Page, Role, SkipReason, Status, UrlRow, Via
 from crawlproject.policy.media import media_type
@@ -37,12 +37,15 @@ def outcome_of(context: RunContext, state: RequestState, result: Response | Base
         _describe_error(outcome, state.error)
     elif 200 <= status < 300:
         outcome.status, outcome.capture, outcome.page = Status.FETCHED, capture, page
+        outcome.response_hash = state.response_hash
         outcome.links = [*links, *page.links] if page else links
         if page is not None and page.readable and state.row.request is None:
             _read_as_other_status(context, outcome, capture, page)
         outcome.links_ahead = 0 if links else state.scraped.links_ahead
     elif status == 304 and state.row.digest is not None:
         outcome.status, outcome.etag = Status.NOTMODIFIED, capture.header("etag")
+        if UNCHANGED in result.flags:
+            outcome.http_status, outcome.last_modified = 200, capture.header("last-modified")
     elif is_transient(result) or status == 407:
         outcome.reason, outcome.rule = "http", f"HTTP {status}"
     elif 400 <= status < 500:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable
+from dataclasses import replace
 from functools import partial
 
 from scrapy.http import Response
@@ -16,10 +17,14 @@ from crawlproject.frontier.fetcher import Fetch, Fetcher
 from crawlproject.frontier.hosts.host import Host
 from crawlproject.frontier.hosts.pool import HostPool
 from crawlproject.model import RobotsFile
+from crawlproject.policy.media import HTML, sniff
+from crawlproject.policy.schedule import DAY
+from crawlproject.policy.suspects.symptoms import MISSING_STATUSES
 from crawlproject.policy.urls import host_of, origin_of, target_of
 from crawlproject.terminal import say
 
 _FEW_HOSTS = 5
+_LONGEST_KEPT = 30 * DAY  # RFC 9309 §2.3.1.4
 
 
 class RobotsReader:
@@ -45,6 +50,7 @@ class RobotsReader:
     async def _read(self, host: Host, origin: str, fetch: Fetch) -> None:
         try:
             response = await _download(f"{origin}/robots.txt", fetch)
+            kept = await self._rules_to_keep(host, origin, response, fetch)
         except Postponed as why:
             if self._status.is_working and not (
                 host.gate.why_closed() or host.health.has_given_up
@@ -61,9 +67,26 @@ class RobotsReader:
             if host_of(response.url) == host.name and target_of(response.url) == "/robots.txt":
                 origins.append(origin_of(response.url))  # it moved to https or www, where the pages will follow
             for each in dict.fromkeys(origins):
-                host.learn_robots(RobotsFile(each, self._context.now(), response.status, body))
+                file = kept or RobotsFile(each, 0.0, response.status, body)
+                host.learn_robots(replace(file, origin=each, fetched_at=self._context.now()))
         finally:
             host.robots.note_read(origin)
+
+    async def _rules_to_keep(self, host: Host, origin: str, response: Response, fetch: Fetch) -> RobotsFile | None:
+        """The old file, if it has gone in what may be an outage. RFC 9309 §2.4 allows keeping it meanwhile."""
+        last = host.robots.last_rules(origin)
+        is_page = sniff("", response.body) == HTML and b"user-agent" not in response.body.lower()
+        if last is None or (200 <= response.status < 300 and not is_page):
+            return None
+        (file, rules), now = last, self._context.now()
+        kept = replace(file, refused_at=file.refused_at or now)
+        if response.status in MISSING_STATUSES:  # it has most likely been removed, which the home page can confirm
+            home = f"{origin}/"
+            return kept if rules.allows(home) and (await fetch(home)).status >= 400 else None
+        if file.refused_at is None:
+            return kept
+        has_lasted = now - file.refused_at > _LONGEST_KEPT  # its rules may allow no page that could answer well
+        return None if has_lasted or host.health.well_at > file.fetched_at else kept
 
     def _fail(self, host: Host, origin: str, error: FetchError) -> None:
         host.health.note_robots(str(error))

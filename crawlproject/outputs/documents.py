@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from crawlproject.batching import batches
+from crawlproject.crawldb.site_template import SiteTemplates
 from crawlproject.extract.language import detect_language
 from crawlproject.extract.markdown import text_as_markdown
 from crawlproject.limits import MIB
 from crawlproject.model import Document, Heading, Selectors, UrlRow
-from crawlproject.outputs.site_template import SiteTemplates
 from crawlproject.policy.media import HTML, XHTML
 from crawlproject.store.crawls import Crawl
 from crawlproject.store.pages import StoredPage
@@ -29,6 +29,11 @@ def documents_of(crawl: Crawl, rows: Iterable[UrlRow], markdown: bool = True) ->
             yield row, _document(row, page, templates.edges(row.host, page), markdown)
 
 
+def document_from(row: UrlRow, page: StoredPage, templates: SiteTemplates) -> Document:
+    """The document of one version of a page."""
+    return _document(row, page, templates.edges(row.host, page), markdown=True)
+
+
 def _document(row: UrlRow, page: StoredPage, edges: tuple[int, int], markdown: bool) -> Document:
     main_text, headings = _without_edges(page, *edges)
     return Document(
@@ -36,7 +41,7 @@ def _document(row: UrlRow, page: StoredPage, edges: tuple[int, int], markdown: b
         title=page.title,
         text=page.text,
         description=page.description,
-        lang=page.lang or (None if page.predates_main_text else detect_language(main_text)),
+        lang=page.lang or detect_language(main_text),
         content_type=row.content_type,
         fetched_at=iso(page.fetched_at),
         digest=row.digest,
@@ -51,7 +56,7 @@ def _document(row: UrlRow, page: StoredPage, edges: tuple[int, int], markdown: b
         author=page.author,
         published=page.published,
         modified=page.modified,
-        canonical=page.canonical or row.canonical,
+        canonical=page.canonical or (None if page.extractor else row.canonical),
         structured={"json_ld": [], "microdata": [], "meta": {}} | (page.structured or {}),
         rows=page.rows,
         usage={use: page.usage.get(use) for use in ("search", "ai_input", "ai_train")},
@@ -72,7 +77,7 @@ def _without_edges(page: StoredPage, first: int, last: int) -> tuple[str, list[H
 
 def _markdown(row: UrlRow, page: StoredPage, edges: tuple[int, int]) -> str | None:
     """None if only the main text can be trusted: a user's code, or another release, may have made it."""
-    if page.markdown is not None or page.predates_main_text:
+    if page.markdown is not None:
         return page.markdown
     if row.content_type not in (HTML, XHTML):
         return page.content if row.content_type in _MARKDOWN_TYPES else None

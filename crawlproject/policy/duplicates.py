@@ -2,46 +2,20 @@
 
 from __future__ import annotations
 
-import json
+import re
 from collections.abc import Callable, Collection
 
-from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
-
-from crawlproject.model import Page, UrlRow
+from crawlproject.model import UrlRow, Via
+from crawlproject.policy.media import PLAIN
 from crawlproject.policy.text import overlap
+from crawlproject.policy.urls import path_of
 
 _AGREEMENT = 0.8
 _OWN_TRIPLES = 20  # two texts that each have more than this to themselves are two pages in one template
+_MARKDOWN_EXTRAS = re.compile(r"\A---\n.{0,2000}?\n---|\]\([^()\s]*+\)|^```\w+|^ *\d+\. ", re.S | re.M).sub
 _SAMPLES = 8
 _SAMPLE_LENGTH = 24
 _LONGEST_COMPARED = 1_000_000  # characters. Comparing takes forty bytes for each
-
-
-def digest_of(page: Page | None, body: bytes) -> str:
-    """A hash of the title and the main content. A file with no text is known by its bytes."""
-    if page is None or not page.readable or not (page.text or "html" in page.content_type):
-        return xxh3_128_hexdigest(body)
-    content = page.content if page.selectors else page.content or page.text
-    lines = [page.title, content]
-    if page.headings and page.headings[0]["text"][:20] not in content:  # a story's heading may stand outside it
-        lines.insert(1, page.headings[0]["text"])
-    return xxh3_128_hexdigest(b"\n".join(line.encode(errors="replace") for line in lines))
-
-
-def digests_for(row: UrlRow, page: Page | None, body: bytes) -> tuple[str, str | None]:
-    """The row's digest and its alias. One from an older release lasts until the content changes."""
-    digest = digest_of(page, body)
-    is_same = digest == row.digest_alias or (page is not None and page.known_as == row.digest)
-    return (row.digest, digest) if is_same and row.digest and row.digest != digest else (digest, None)
-
-
-def extras_of(page: Page) -> str | None:
-    """A hash of what a document holds besides its content."""
-    if page.redacted_by:  # the removal may lie outside its main text
-        return xxh3_64_hexdigest(json.dumps([page.description, page.fields, page.text], default=str).encode())
-    if not (page.description or page.fields):
-        return None
-    return xxh3_64_hexdigest(json.dumps([page.description, page.fields], default=str).encode())
 
 
 def mostly_agree(one: str, other: str) -> bool:
@@ -81,3 +55,21 @@ def elect(rows: Collection[UrlRow], agree: Callable[[UrlRow, UrlRow], bool]) -> 
             digests[row.key] = row.digest
             originals.setdefault(row.digest, row)
     return {key: originals[digest] for key, digest in digests.items()}
+
+
+def page_showing(row: UrlRow) -> str | None:
+    """For a Markdown file: the page that may show it. That is the one that links to it, or else the one of its name."""
+    path = path_of(row.url)
+    if "markdown" not in (row.content_type or "") and not (row.content_type == PLAIN and path.endswith(".md")):
+        return None
+    if row.referrer and row.via is Via.LINK and not path_of(row.referrer).endswith((".txt", ".md")):
+        return row.referrer
+    return row.url.removesuffix(".md").removesuffix("index.html") if row.url.endswith(".md") else None
+
+
+def shows_source(source: str, shown: str) -> bool:
+    """Does a page's text hold nearly all of this Markdown, and not far more?"""
+    if len(source) + len(shown) > 2 * _LONGEST_COMPARED:
+        return False
+    shared, ours, theirs = overlap(_MARKDOWN_EXTRAS(" ", source), shown)
+    return shared >= _AGREEMENT * ours > 0 and theirs <= 3 * ours + 10 * _OWN_TRIPLES

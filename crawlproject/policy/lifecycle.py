@@ -4,10 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from crawlproject.model import SUCCESSFUL, Capture, Change, Link, Outcome, Page, Rejection, Seed, Status, UrlRow, Via
+from crawlproject.model import (
+    SUCCESSFUL,
+    Capture,
+    Link,
+    Outcome,
+    Page,
+    Rejection,
+    Seed,
+    SkipReason,
+    Status,
+    UrlRow,
+    Versioning,
+    Via,
+)
 from crawlproject.policy import schedule
 from crawlproject.policy.addresses import is_private
-from crawlproject.policy.duplicates import digests_for, extras_of
+from crawlproject.policy.changes import digest_of
+from crawlproject.policy.duplicates import page_showing
 from crawlproject.policy.schedule import Timing
 from crawlproject.policy.suspects.symptoms import MISSING_STATUSES, SOFT_404
 from crawlproject.policy.urls import hostname_of
@@ -41,7 +55,17 @@ def _status_to_hold(row: UrlRow) -> Status | None:
     return row.status if row.status in SUCCESSFUL or row.status in (Status.REDIRECTED, Status.GONE) else None
 
 
-def apply_outcome(row: UrlRow, outcome: Outcome, timing: Timing, host_rates: Sequence[float] = ()) -> None:
+def apply_outcome(
+    row: UrlRow,
+    outcome: Outcome,
+    timing: Timing,
+    host_rates: Sequence[float] = (),
+    versioning: Versioning | None = None,
+) -> None:
+    """Give the row its new status and its next turn. `versioning` is that of the outcome's response, once stored."""
+    if outcome.requested:
+        is_still_gone = outcome.status is Status.GONE and row.digest is None and row.log is not None
+        row.strikes = row.strikes + 1 if outcome.is_strike or is_still_gone else 0
     row.reserved = None
     waited = max(outcome.at - (row.fetched_at or 0.0), 0.0) + ((row.interval or 0.0) if row.failures else 0.0)
     if outcome.requested:
@@ -58,7 +82,7 @@ def apply_outcome(row: UrlRow, outcome: Outcome, timing: Timing, host_rates: Seq
     if outcome.requested or outcome.status is not Status.SKIPPED:
         row.redirect_to, row.sets_cookie = outcome.redirect_to, outcome.sets_cookie
     row.failures = row.failures + 1 if outcome.status in (Status.RETRY, Status.FAILED) else 0
-    row.due = outcome.at + _settle(row, outcome, timing, waited, host_rates)
+    row.due = outcome.at + _settle(row, outcome, timing, waited, host_rates, versioning or Versioning())
 
 
 def apply_hold(row: UrlRow, outcome: Outcome, detail: str, due: float) -> None:
@@ -73,6 +97,14 @@ def apply_retraction(row: UrlRow, now: float) -> None:
     if row.status in SUCCESSFUL:
         _forget_content(row)
         row.status, row.reason, row.rule, row.due = Status.RETRY, HELD, "it gave a notice in place of the page", now
+
+
+def apply_forgetting(row: UrlRow) -> None:
+    """The log keeps only its times, by which followers learn that they must delete the document."""
+    _forget_content(row)
+    row.forgotten, row.held, row.redirect_to = True, None, None
+    row.log = [revision._replace(digest=None, version=None) for revision in row.log or ()] or None
+    row.status, row.reason, row.rule = Status.SKIPPED, SkipReason.FORGOTTEN.value, "`forget` has deleted it"
 
 
 def apply_lastmod(row: UrlRow, lastmod: float, now: float) -> None:
@@ -90,16 +122,20 @@ def apply_lastmod(row: UrlRow, lastmod: float, now: float) -> None:
         row.due = min(row.due, row.fetched_at)
 
 
-def _settle(row: UrlRow, outcome: Outcome, timing: Timing, waited: float, host_rates: Sequence[float]) -> float:
+def _settle(
+    row: UrlRow, outcome: Outcome, timing: Timing, waited: float, host_rates: Sequence[float], versioning: Versioning
+) -> float:
     """Do what the outcome's status calls for, and give the wait until the row is due again."""
     interval = row.interval or timing.interval
     match outcome.status:
         case Status.FETCHED | Status.NOTMODIFIED:
             first = row.digest is None
-            changed = outcome.capture is not None and apply_content(row, outcome.capture, outcome.page)
+            changed = outcome.capture is not None and apply_content(row, outcome.capture, outcome.page, versioning)
             row.status = Status.FETCHED if changed else Status.NOTMODIFIED
             row.interval = interval if first else schedule.next_wait(row, waited, changed, timing, host_rates)
             row.hops, row.etag = 0, _validator(outcome.etag) or row.etag
+            row.last_modified = _validator(outcome.last_modified) or row.last_modified
+            row.response_hash = outcome.response_hash if outcome.capture else row.response_hash
             return row.interval
         case Status.REDIRECTED:
             _forget_content(row)
@@ -109,7 +145,11 @@ def _settle(row: UrlRow, outcome: Outcome, timing: Timing, waited: float, host_r
         case Status.GONE:
             _forget_content(row)
             is_refusal = row.http_status not in (None, *MISSING_STATUSES) and row.reason != SOFT_404
-            return interval if is_refusal else schedule.gone_wait(interval)
+            if is_refusal:
+                return interval
+            if row.log:  # it has had a document, and may be back soon
+                return schedule.missing_wait(row.strikes, row.own_interval or timing.interval)
+            return schedule.gone_wait(interval)
         case Status.BLOCKED:
             row.duplicate_of = None
             return min(schedule.ROBOTS_LIFETIME, interval)
@@ -123,10 +163,13 @@ def _settle(row: UrlRow, outcome: Outcome, timing: Timing, waited: float, host_r
     return max(row.due - outcome.at, 0.0)
 
 
-def apply_content(row: UrlRow, capture: Capture, page: Page | None) -> bool:
+def apply_content(row: UrlRow, capture: Capture, page: Page | None, versioning: Versioning) -> bool:
     """Describe the stored response on its row. True if its content has changed."""
-    before = row.digest
-    row.digest, row.digest_alias = digests_for(row, page, capture.body)
+    has_changed, latest = row.digest is None or row.edition != versioning.edition, digest_of(page, capture.body)
+    if has_changed or not versioning.keeps_digest:
+        row.digest = latest
+    row.latest_digest = None if latest == row.digest else latest
+    row.edition, row.page_version, row.response_hash = versioning.edition, versioning.version, None
     row.etag, row.last_modified = (_validator(capture.header(name)) for name in ("etag", "last-modified"))
     row.noindex = page is not None and page.readable and (page.noindex or page.opted_out)
     row.opted_out = page is not None and row.noindex and not page.noindex
@@ -135,13 +178,14 @@ def apply_content(row: UrlRow, capture: Capture, page: Page | None) -> bool:
     row.comparable = page is not None and row.readable and bool(page.content)
     row.rendered = page is not None and page.rendered and _owes_to_browser(page)
     row.rendering = (page.rendering or row.rendering) if page and page.rendered else None  # `reparse` has no new one
-    row.extras = extras_of(page) if page else None
     row.canonical = page.canonical if page and row.comparable and page.canonical != row.url else None
     if page is not None:
         row.content_type = page.content_type or row.content_type
     if not row.comparable:
         row.duplicate_of = None
-    return row.digest != before
+    elif row.canonical is None:
+        row.canonical = page_showing(row)
+    return has_changed
 
 
 def _owes_to_browser(page: Page) -> bool:
@@ -154,7 +198,8 @@ def _validator(value: str | None) -> str | None:
 
 
 def _forget_content(row: UrlRow) -> None:
-    row.digest = row.digest_alias = row.extras = row.etag = row.last_modified = row.canonical = row.duplicate_of = None
+    row.digest = row.latest_digest = row.response_hash = row.canonical = row.duplicate_of = None
+    row.etag = row.last_modified = None
     row.readable = row.noindex = row.opted_out = row.comparable = row.rendered = False
     row.directives = None
     row.rendering = None
@@ -182,28 +227,8 @@ def apply_original(row: UrlRow, original: UrlRow) -> None:
             row.status = Status.FETCHED
 
 
-def apply_revision(row: UrlRow, before: UrlRow | None, now: float, run_started: float) -> None:
-    """Work out whether the row has a document, and note how that differs from when the run began."""
-    row.document = row.readable and row.duplicate_of is None and _stands(row)
-    had = before is not None and before.document
-    edited = had and row.document and before is not None and before.digest != row.digest
-    touched = had and before is not None and (before.extras, before.metadata) != (row.extras, row.metadata)
-    if had == row.document and not edited and not touched:
-        return
-    earlier = before.change if before is not None and (before.revised or 0.0) >= run_started else None
-    row.revised = now
-    if not row.document:
-        row.change = None if earlier is Change.NEW else Change.GONE
-    elif not had:
-        row.change = Change.CHANGED if earlier is Change.GONE else Change.NEW
-    else:
-        row.change = earlier or (Change.CHANGED if edited else None)
-
-
-def note_touched(row: UrlRow, now: float, run_started: float) -> None:
-    """Have indexes get the document again, though its page has not changed."""
-    row.change = row.change if (row.revised or 0) >= run_started else None
-    row.revised = now
+def has_document(row: UrlRow) -> bool:
+    return row.readable and row.duplicate_of is None and _stands(row)
 
 
 def ask_again(row: UrlRow, request: Link | Seed) -> None:

@@ -74,6 +74,11 @@ def failed_wait(failures: int, interval: float) -> float:
     return min(interval * 2.0 ** min(max(failures - RUNS_BEFORE_FAILED, 0), 10), max(GONE_INTERVAL, interval))
 
 
+def missing_wait(visits: int, interval: float) -> float:
+    """The wait for a page that has gone, which doubles with each further visit that finds it so."""
+    return min(interval * 2.0 ** min(visits, 20), max(GONE_INTERVAL, interval))
+
+
 def gone_wait(interval: float) -> float:
     return max(min(interval * 30, GONE_INTERVAL), interval)
 

@@ -68,6 +68,8 @@ class Rules:
         """Why the URL is not to be requested, going by its row alone. `is_page`: it is no action or view."""
         if len(row.url) > limits.URL_LENGTH:
             return Rejection(SkipReason.TOO_LONG, f"longer than {limits.URL_LENGTH} characters")
+        if row.forgotten:
+            return Rejection(SkipReason.FORGOTTEN, "`forget` has deleted it")
         if row.via is Via.SEED:
             return None
         url, loaded = row.url, row.role in _LOADED

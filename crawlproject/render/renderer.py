@@ -25,7 +25,7 @@ from crawlproject.fetch.state import Purpose, RequestState, capture_of, state_be
 from crawlproject.frontier.fetcher import Fetcher
 from crawlproject.frontier.hosts.pool import HostPool
 from crawlproject.model import Capture, Failure, Page, RenderReport, Role, UrlRow
-from crawlproject.policy.duplicates import digest_of
+from crawlproject.policy.changes import digest_of
 from crawlproject.policy.suspects.notices import declares_challenge, is_challenge
 from crawlproject.policy.urls import key_of, normalize, without_fragment
 from crawlproject.render.cache import ResponseCache, capture_for_browser
@@ -65,7 +65,7 @@ class _Job:
     reloads: int = 0  # times that it was fetched again, with a cookie that it had set
 
     def is_stored(self, page: Page) -> bool:
-        return digest_of(page, self.response.body) in (self.row.digest, self.row.digest_alias)
+        return digest_of(page, self.response.body) in (self.row.digest, self.row.latest_digest)
 
 
 class _Reload:

@@ -49,6 +49,7 @@ def begin(
             "Run that spider, or name another crawl."
         )
     writer = Writer(crawl)
+    writer.history = config.options.history
     try:
         with writer.locked():
             running, entry = writer.reap_dead_workers(), crawl.entry()

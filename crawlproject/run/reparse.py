@@ -5,9 +5,11 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 
 from scrapy.settings import BaseSettings, Settings
 
+from crawlproject.config.plugins import page_editors
 from crawlproject.config.sources import OptionSources, last_options, stored_form
 from crawlproject.config.table import SPECS, Options
 from crawlproject.crawldb.commit import Writer
@@ -58,6 +60,8 @@ def reparse_crawl(sources: OptionSources, settings: BaseSettings) -> None:
             crawl.urls.make_due(crawl.store.now(), [Status.BLOCKED.value])
             crawl.hosts.wake_all()
         crawl.note(rules=config.fingerprint(), options=_to_repeat(config.options, entry.options))
+        if entry.spider is None:
+            config.plugins = replace(config.plugins, page_editors=page_editors(settings))
         pipelines = OfflinePipelines(Settings() if entry.spider else settings)  # a user's spider yields no Page
         with pipelines, ProgressMeter("Parsed", "response") as meter:
             reader = _Rereader(config, pipelines, meter.add, has_own_spider=entry.spider is not None)
@@ -66,8 +70,6 @@ def reparse_crawl(sources: OptionSources, settings: BaseSettings) -> None:
         f'Parsed {counted(meter.count, "response")} of "{crawl.name}" again: {counted(tally.revised, "document")} '
         f"changed, {counted(tally.found, 'new URL')}."
     )
-    if tally.upgraded:
-        say(f"Added main content and metadata to {counted(tally.upgraded, 'document')} of an older release.")
     reader.report()
     if tally.found:
         say(f"`{program()} run --crawl {crawl.name}` fetches what is new.")

@@ -43,6 +43,7 @@ LEFT_OUT = {
     SkipReason.VIEW: ("other views of known pages", "--follow"),
     SkipReason.TRAP: ("in traps", "--trap-exempt"),
     SkipReason.BUDGET: ("over their host's budget", "--max-per-host"),
+    SkipReason.FORGOTTEN: ("forgotten", None),
     SkipReason.TOO_LONG: ("too long", None),
 }
 

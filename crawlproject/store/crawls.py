@@ -69,6 +69,7 @@ class Entry:
     page_editors: str | None = None  # the user's classes that saw the last run's pages, with their versions, as JSON
     refiltering: bool = False  # a change of rules has reached only some of the rows
     capped: bool = False  # some off-site links have no row
+    pruned_until: float = 0.0  # the versions that were replaced before this have been deleted
     unfed_since: float | None = None  # when a run began that was killed before it wrote its feeds
 
 
@@ -87,7 +88,7 @@ class Crawl:
         self._mine = {"_id": self.name, "id": self.id}
         self.urls = Urls(self.collection("urls"))
         self.hosts = Hosts(self.collection("hosts"))
-        self.pages = Pages(self.collection("pages"))
+        self.pages = Pages(self.collection("pages"), self.collection("versions"))
         self.items = Items(self.collection("items"))
         self.segments = Segments(store.database["segments"], self.id)
         self.workers = Workers(store.database["workers"], self.id)
@@ -112,6 +113,10 @@ class Crawl:
         """Set fields of the entry."""
         plain = {name: asdict(value) if isinstance(value, RunRecord) else value for name, value in fields.items()}
         self._catalogue.update_one(self._mine, {"$set": plain})
+
+    def note_unfed(self, moment: float) -> None:
+        """Have the next `-o` feed get what is revised from this moment on."""
+        self._catalogue.update_one(self._mine, [{"$set": {"unfed_since": {"$min": ["$unfed_since", moment]}}}])
 
     def begin_migration(self) -> None:
         """Raise an older format at once, so that an older release refuses the crawl instead of misreading it."""
@@ -214,6 +219,7 @@ def _ready(store: Store, doc: Doc) -> Crawl:
     if not doc.get("indexed"):
         crawl.urls.create_indexes()
         crawl.hosts.create_indexes()
+        crawl.pages.versions.create_indexes()
         crawl.note(indexed=True)
     return crawl
 

@@ -65,7 +65,7 @@ class Deliveries:
         return Position(**{name: doc[name] for name in Position.__dataclass_fields__ if name in doc})
 
     def save(self, position: Position) -> None:
-        self._outputs.update_one(self._mine, {"$set": asdict(position)})
+        self._outputs.update_one(self._mine, {"$set": asdict(position)}, upsert=True)
 
     def get_many(self, keys: Iterable[str]) -> dict[str, Delivery]:
         found = self._sent.find({"_id": {"$in": list(keys)}}, batch_size=_BATCH + 1)

@@ -104,7 +104,7 @@ class Passes:
         earlier_passes = {**earlier, "pass_number": {"$not": {"$gte": number}}}
         unused = self._rows.find({**earlier_passes, "revised": {"$exists": False}}, {"_id": True})
         for keys in batches(doc["_id"] for doc in unused):
-            self._crawl.pages.write([], deleted=keys)
+            self._crawl.pages.delete(keys)
             self._rows.delete_many({"_id": {"$in": keys}})
         self._set({**earlier_passes, "due": {"$lte": PASS_CUTOFF}}, due=now)
         self._make_due({"$or": [_SEEDS, _OF_SITEMAP]} if reads_sitemaps else _SEEDS)

@@ -11,7 +11,7 @@ from crawlproject.errors import CrawlError
 from crawlproject.store.crawls import Crawl
 
 #: Their keys start with the host, so ranges of keys keep a host's rows on one shard until it outgrows a chunk.
-_SHARDED = ("urls", "pages", "items")
+_SHARDED = ("urls", "pages", "versions", "items")
 _RANGES_PER_SHARD = 4
 
 

@@ -16,7 +16,7 @@ from pymongo.errors import BulkWriteError
 
 from crawlproject import limits
 from crawlproject.batching import batches
-from crawlproject.model import SKIPPED_STATES, Change, Role, Status, UrlRow, Via
+from crawlproject.model import SKIPPED_STATES, Change, Revision, Role, Status, UrlRow, Via
 from crawlproject.policy.urls import origin_of
 from crawlproject.store.connection import Doc
 
@@ -51,7 +51,7 @@ def to_doc(row: UrlRow) -> Doc:
     if row.metadata:
         doc["metadata"] = list(row.metadata.items())  # its keys are the user's, and may hold `.` or `$`
     if row.comparable:
-        doc["likeness"] = [mark for mark in (row.digest, row.canonical, row.digest_alias) if mark]
+        doc["likeness"] = [mark for mark in (row.digest, row.canonical, row.latest_digest) if mark]
     return doc
 
 
@@ -63,6 +63,8 @@ def from_doc(doc: Doc) -> UrlRow:
             doc[name] = kind(doc[name])
     if "metadata" in doc:
         doc["metadata"] = dict(doc["metadata"])
+    if "log" in doc:
+        doc["log"] = [Revision(*revision) for revision in doc["log"]]
     return UrlRow(key=doc.pop("_id"), status=_STATUSES[doc.pop("state")], **doc)
 
 
@@ -152,7 +154,9 @@ class Urls:
 
     def _queue(self, query: Doc, limit: int) -> list[UrlRow]:
         order = [("due", 1), ("score", -1)]
-        found = self.collection.find(query, {"inlinks": False}, sort=order, limit=limit, batch_size=limit, hint="queue")
+        found = self.collection.find(
+            query, {"inlinks": False, "log": False}, sort=order, limit=limit, batch_size=limit, hint="queue"
+        )
         return list(map(from_doc, found))
 
     def due_by_score(self, host: str, cutoff: float, limit: int | None) -> Iterator[tuple[float, str]]:
@@ -209,9 +213,25 @@ class Urls:
         change = {"$set": {"version": secrets.randbits(62)}, "$unset": {"etag": True, "last_modified": True}}
         self.collection.update_many({"digest": {"$exists": True}}, change)
 
+    def touch_documents(self, host: str, now: float, run_started: float) -> None:
+        """Have every follower get the host's documents again."""
+        documents = {"_id": keys_of(host), "document": True}
+        self.collection.update_many({**documents, "revised": {"$lt": run_started}}, {"$unset": {"change": True}})
+        self.collection.update_many(documents, {"$set": {"revised": now, "version": secrets.randbits(62)}})
+
+    def withdrawn_between(self, start: float, end: float) -> Iterator[str]:
+        """The keys of rows that lost their response in that time, and have had none since."""
+        query = {"revised": {"$gte": start, "$lt": end}, "digest": None, "redirect_to": None}
+        return (doc["_id"] for doc in self.collection.find(query, {"_id": True}, hint="revised"))
+
     def trust_as_private(self) -> None:
         """Let every URL that has given a response be on a private address."""
         self.collection.update_many({"http_status": {"$exists": True}}, {"$set": {"from_private": True}})
+
+    def drop_fields(self, renamed: Mapping[str, str], dropped: Sequence[str]) -> None:
+        """For a migration, before any row is read."""
+        having = {"$or": [{name: {"$exists": True}} for name in (*renamed, *dropped)]}
+        self.collection.update_many(having, {"$rename": dict(renamed), "$unset": dict.fromkeys(dropped, True)})
 
     def sample_documents(self, host: str, size: int, excluded: Many[str]) -> list[str]:
         """The keys of some whose last request went well. Keys are hashes, so the first few are a random sample."""

@@ -103,8 +103,7 @@ class Worker:
         self.writer = Writer(crawl)
         self.updater = Updater(self.writer, self.config)
         self._risk, self._committing = cuts, False
-        for write in (Urls.write, Urls.insert_skipped):
-            monkeypatch.setattr(crawl.urls, write.__name__, partial(self._write, write))
+        monkeypatch.setattr(crawl.urls, "write", partial(self._write, Urls.write))
 
     def _write(self, write, changes):
         if self._committing and self.chance.random() < self._risk:

@@ -5,7 +5,7 @@ import pickle
 import pytest
 
 from crawlproject.extract.edits import follow_edits
-from crawlproject.policy.duplicates import digest_of
+from crawlproject.policy.changes import digest_of
 from crawlproject.policy.per_host import PerHost
 
 STORY = "The ferry leaves the harbour at seven, and comes back late in the evening. " * 5 + "That is all."

@@ -11,7 +11,7 @@ import pytest
 
 from crawlproject.extract.parser import Parser
 from crawlproject.model import Capture, Outcome, Role, Status, UrlRow
-from crawlproject.policy.duplicates import digest_of
+from crawlproject.policy.changes import digest_of
 from crawlproject.policy.traps.detector import TrapDetector, blocked_family, repeats_segments
 from crawlproject.policy.url_patterns import family_of
 from crawlproject.policy.urls import key_of

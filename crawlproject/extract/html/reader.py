@@ -17,6 +17,7 @@ from crawlproject.extract.html.elements import Attributes, add_element_links, ad
 from crawlproject.extract.html.fields import Fields, select_fields
 from crawlproject.extract.html.marks import mark_links
 from crawlproject.extract.html.metadata import Metadata
+from crawlproject.extract.html.passages import own_lines
 from crawlproject.extract.html.view import View, parse
 from crawlproject.extract.html.walk import Survey
 from crawlproject.extract.links import Links
@@ -76,6 +77,7 @@ class HtmlReader:
         content = choose(view, fallback)
         page.main_text = None if content.text == page.text else content.text
         page.headings, page.doubtful_lines = content.headings(), content.doubtful_lines()
+        page.own_lines = own_lines(content, page.url)
         about = Metadata(view, content, page.url)
         page.headline, page.author = about.headline(), about.author()
         page.published, page.modified = about.published(), about.modified()

@@ -90,6 +90,10 @@ class HostHealthTracker:
     def is_private(self) -> bool:
         return self._health.is_private
 
+    @property
+    def well_at(self) -> float:
+        return self._health.well_at
+
     def note_refusal(self, password: str) -> None:
         """Count a refusal of the password with this hash, once in a run."""
         health = self._health
@@ -121,6 +125,8 @@ class HostHealthTracker:
         self._health.seconds += state.elapsed or 0.0
         if isinstance(result, Response):
             self._health.is_private = state.is_private
+            if state.purpose is Purpose.PAGE and (200 <= result.status < 300 or result.status == 304):
+                self._health.well_at = self._context.now()
         self._note_pace(state, result)
         status = result.status if isinstance(result, Response) else None
         if not (is_transient(result) if isinstance(result, Response) else isinstance(result, TransientError)):

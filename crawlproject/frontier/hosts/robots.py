@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import zlib
 from collections.abc import Awaitable, Iterable
 from dataclasses import replace
@@ -12,6 +13,7 @@ from crawlproject.memory import drop_tracebacks
 from crawlproject.model import RobotsFile
 from crawlproject.policy.robots import Robots
 
+_FORBIDS = re.compile(rb"dis+al+[oa]w[ \t]*:?[ \t]*[^\s#:]", re.I).search
 _ORIGINS_KEPT = 8  # each file may be 512 KiB, and they share a record
 
 
@@ -35,6 +37,13 @@ class RobotsCache:
     def error(self, origin: str) -> FetchError | Refused | None:
         """Why the origin's file is out of reach, if it is."""
         return self._errors.get(origin)
+
+    def last_rules(self, origin: str) -> tuple[RobotsFile, Robots] | None:
+        """The origin's last file, expired or not, if it forbids anything."""
+        file, rules = self._files.get(origin) or (None, None)
+        if file is None or rules is None or not _FORBIDS(body := zlib.decompress(file.body)):
+            return None
+        return replace(file, body=body), rules
 
     def lacks(self, origin: str) -> bool:
         return self.rules(origin) is None and origin not in self._errors

@@ -144,7 +144,7 @@ class StoreExchange:
             result.has_drawn = True
         self._report(request)
         if request.last:
-            self._updater.finish()
+            self._updater.finish(is_last=True)
             return
         self._survey(request, selection, result)
         self._claim(request, selection, result)

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Protocol, runtime_checkable
 
 from xxhash import xxh3_64_hexdigest
 
@@ -58,9 +59,20 @@ class Tally:
         return f"{done}, {self.rejected:,} rejected (to be tried again)" if self.rejected else done
 
 
+@runtime_checkable
+class Subscriber(Protocol):
+    """Is sent the changes themselves, where a `Target` is sent the documents."""
+
+    name: str
+
+    def deliver(self, stop: threading.Event) -> Tally: ...
+
+
 def follow(
-    crawl: Crawl, target: Target, reach: Reach, meter: ProgressMeter, stop: threading.Event | None = None
+    crawl: Crawl, target: Target | Subscriber, reach: Reach, meter: ProgressMeter, stop: threading.Event | None = None
 ) -> Tally:
+    if isinstance(target, Subscriber):
+        return target.deliver(stop or threading.Event())
     return _Pass(crawl, target, meter, stop or threading.Event()).run(reach)
 
 

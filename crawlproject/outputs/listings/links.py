@@ -8,7 +8,7 @@ from typing import Any
 
 from crawlproject import limits
 from crawlproject.batching import batches
-from crawlproject.model import Link, Role, Status, UrlRow, Via
+from crawlproject.model import Failure, Link, Role, Status, UrlRow, Via
 from crawlproject.outputs.listings.records import ERRORS
 from crawlproject.policy.lifecycle import HELD
 from crawlproject.policy.suspects.verdict import DECLARED
@@ -51,7 +51,7 @@ def _outlinks(crawl: Crawl) -> Iterator[tuple[UrlRow, list[Link]]]:
 
 def is_broken(row: UrlRow) -> bool:
     """A response that only we cannot use, such as one too large, is not the link's fault. Nor is a rate limit."""
-    if row.status is Status.GONE or row.reason in (HELD, *DECLARED):
+    if row.status is Status.GONE or row.reason in (HELD, Failure.REFUSED, *DECLARED):
         return row.status is Status.GONE
     answered = row.http_status is not None and (200 <= row.http_status < 300 or row.http_status == _TOO_MANY_REQUESTS)
     return row.status in ERRORS and not answered

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from crawlproject.model import Change, HostRecord, Status, UrlRow
+from crawlproject.model import HostRecord, Status, UrlRow
 from crawlproject.times import iso
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ URL_COLUMNS = (
 )  # fmt: skip
 SEGMENT_COLUMNS = ("segment", "fetched", "generated", "counts", "created", "started", "finished")
 CHANGE_COLUMNS = ("url", "change", "status", "at", "reason")
+HISTORY_COLUMNS = ("at", "change", "digest", "reason")
 LINK_COLUMNS = ("source", "target", "anchor", "via")
 BROKEN_LINK_COLUMNS = (*LINK_COLUMNS, "status", "http_status", "error", "ends_at")
 HOST_COLUMNS = (
@@ -48,24 +49,6 @@ def segment_record(segment: Segment) -> dict[str, Any]:
     times = {name: iso(getattr(segment, name)) for name in ("created", "started", "finished")}
     counts = {"fetched": sum(segment.tally.values()), "generated": segment.generated, "counts": segment.tally}
     return {"segment": segment.name, **counts, **times}
-
-
-def change_record(row: UrlRow) -> dict[str, Any]:
-    reason = _why_withdrawn(row) if row.change is Change.GONE else None
-    return {"url": row.url, "change": row.change, "status": row.status, "at": iso(row.revised), "reason": reason}
-
-
-def _why_withdrawn(row: UrlRow) -> str:
-    match row.status:
-        case Status.GONE:
-            return row.reason or f"http_{row.http_status}"
-        case Status.BLOCKED:
-            return "robots"
-        case Status.SKIPPED | Status.RETRY | Status.FAILED:
-            return row.reason or row.status.value
-        case Status.REDIRECTED | Status.DUPLICATE:
-            return row.status.value
-    return "usage" if row.opted_out else "noindex" if row.noindex else "not_a_page"
 
 
 def is_crawled(host: HostRecord) -> bool:

@@ -11,7 +11,7 @@ from zlib import crc32
 from crawlproject.limits import MIB
 from crawlproject.model import Failure, Outcome, Page, Status
 from crawlproject.policy.accounts import is_sign_in_url, redirects_to_sign_in
-from crawlproject.policy.duplicates import digest_of
+from crawlproject.policy.changes import digest_of
 from crawlproject.policy.suspects import notices
 from crawlproject.policy.text import words_of
 from crawlproject.policy.urls import target_of, without_fragment
@@ -57,7 +57,11 @@ def has_other_content(outcome: Outcome) -> bool:
     if outcome.status is not Status.FETCHED or row.digest is None or page is None or capture is None:
         return False
     is_small = len(capture.body) + len(page.dom or "") <= _LARGEST_NOTICE
-    return is_small and (page.readable or row.readable) and digest_of(page, capture.body) != row.digest
+    return (
+        is_small
+        and (page.readable or row.readable)
+        and digest_of(page, capture.body) not in (row.digest, row.latest_digest)
+    )
 
 
 def symptom_of(outcome: Outcome, stored_text: str | None, had_password_field: bool = False) -> Symptom | None:

@@ -7,9 +7,9 @@ settled by a spot check: a request for documents from elsewhere on the host.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from crawlproject.model import Failure, UrlRow
+from crawlproject.model import Failure, Outcome, Status, UrlRow
 from crawlproject.policy.schedule import DAY
 from crawlproject.policy.suspects.symptoms import Symptom, are_alike
 from crawlproject.terminal import counted
@@ -17,6 +17,7 @@ from crawlproject.terminal import counted
 FEWEST = 5  # documents that must fail alike
 MISSING_PATIENCE = 7 * DAY
 SPOT_CHECK_PAGES = 8
+STRIKES = 3  # visits in a row, for a refusal, a sign-in page or a notice to be accepted
 #: The answer itself says that it is not the page.
 DECLARED = (Failure.CHALLENGE, Failure.SIGN_IN, Failure.NOTICE)
 
@@ -45,13 +46,6 @@ class Group:
     @property
     def is_many_new_copies(self) -> bool:
         return self.failure is Failure.TEXT and self.new + len(self.stored) >= FEWEST
-
-    def keeps_out(self, row: UrlRow) -> bool:
-        """Is this member's answer not to be stored, though its host is not suspect?"""
-        if self.failure not in DECLARED:
-            return False
-        is_repeated = self.failure is Failure.NOTICE and self.size > 1
-        return row.digest is not None or is_repeated or self.failure is Failure.CHALLENGE
 
 
 @dataclass(slots=True)
@@ -117,6 +111,7 @@ class ReviewContext:
     can_check: bool
     was_suspect: bool
     is_watching: bool
+    has_credentials: bool
 
 
 @dataclass(slots=True)
@@ -159,7 +154,8 @@ def _were_alike_before(one: Symptom, other: Symptom) -> bool:
 
 
 def _needs_no_check(group: Group, evidence: HostEvidence, context: ReviewContext) -> bool:
-    if group.failure in (Failure.CHALLENGE, Failure.SIGN_IN) and group.documents > 1:
+    has_lost_session = group.failure is Failure.SIGN_IN and context.has_credentials
+    if (group.failure is Failure.CHALLENGE or has_lost_session) and group.documents > 1:
         return True
     if group.failure in (Failure.CHALLENGE, Failure.NOTICE) and group.streak >= FEWEST:
         return True
@@ -184,23 +180,28 @@ def _doubtful_streak(group: Group, evidence: HostEvidence, context: ReviewContex
         return _STREAK if group.failure in (Failure.TEXT, Failure.MISSING) else FEWEST
     if group.failure is Failure.ERROR:
         return FEWEST
-    # Under `watch` pages fall due a few at a time, so an outage could take them all, one by one.
+    # Pages may fall due a few at a time, so an outage could take them all, one by one.
     is_wary = context.was_suspect or (context.is_watching and context.can_check and group.symptom.is_drastic)
-    if is_wary or group.failure in (*DECLARED, Failure.REFUSED):
+    if is_wary or _is_all_there_is(group, evidence) or group.failure in (*DECLARED, Failure.REFUSED):
         return 1
     return 3 if group.failure is Failure.MISSING else 2
 
 
+def _is_all_there_is(group: Group, evidence: HostEvidence) -> bool:
+    """Are documents at stake, with no page that answers well? The first new text or redirect has counted as one."""
+    if group.failure in _ONE_OF_A_KIND:
+        return group.documents > 1 and evidence.good <= 1
+    return group.documents > 0 and not evidence.good and group.failure is not Failure.ERROR
+
+
 def _fails_check(group: Group, evidence: HostEvidence, context: ReviewContext) -> bool:
+    if _is_all_there_is(group, evidence):
+        return True
     if group.documents >= FEWEST:
         return group.checked > 0 or (context.is_ending and 2 * group.documents > evidence.revisited)
     if group.new >= FEWEST and group.checked and group.failure is not Failure.MISSING:
         return True
-    return (
-        group.failure in DECLARED
-        and not evidence.good
-        and (group.documents > 0 or group.failure is not Failure.SIGN_IN)
-    )
+    return group.failure in (Failure.CHALLENGE, Failure.NOTICE) and not evidence.good
 
 
 def _has_passed(group: Group, evidence: HostEvidence, context: ReviewContext) -> bool:
@@ -209,3 +210,27 @@ def _has_passed(group: Group, evidence: HostEvidence, context: ReviewContext) ->
     is_most = group.documents > 1 and 2 * group.documents > evidence.revisited
     is_clear = group.streak < _doubtful_streak(group, evidence, context)
     return group.good_since >= _GOOD_ANSWERS and is_clear and not is_most
+
+
+def as_accepted(group: Group, outcome: Outcome, has_credentials: bool) -> Outcome:
+    """What is stored of a bad response from a host that answers well. docs/recrawl.md has this as a table."""
+    row, failure = outcome.row, group.failure
+    has_page = row.digest is not None and (row.readable or failure is not Failure.REFUSED)
+    asks_to_sign_in = failure is Failure.SIGN_IN or outcome.http_status == 401
+    if failure is Failure.CHALLENGE or (has_page and has_credentials and asks_to_sign_in):
+        return _as_retry(group, outcome)
+    is_doubted = has_page or (failure is Failure.NOTICE and group.size > 1)
+    if failure not in (Failure.REFUSED, Failure.SIGN_IN, Failure.NOTICE) or not is_doubted:
+        return outcome
+    if row.strikes + 1 < STRIKES:
+        return replace(_as_retry(group, outcome), is_strike=True)
+    if failure is Failure.SIGN_IN and outcome.status is Status.FETCHED:
+        return replace(_as_retry(group, outcome), status=Status.GONE)
+    return outcome
+
+
+def _as_retry(group: Group, outcome: Outcome) -> Outcome:
+    return Outcome(
+        outcome.row, outcome.at, Status.RETRY, group.failure.value, f"it {group.symptom.detail}",
+        http_status=outcome.http_status, elapsed=outcome.elapsed,
+    )  # fmt: skip
