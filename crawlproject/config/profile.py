@@ -1,9 +1,10 @@
-"""Per-site profiles: TOML files of options, with tables for hosts, fields and Scrapy settings."""
+"""Per-site profiles: TOML files of options, with tables for hosts, fields, rows and Scrapy settings."""
 
 from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,9 +16,10 @@ from crawlproject.config.toml import BACKSLASH_HINT, read_toml
 from crawlproject.errors import UsageError
 from crawlproject.policy.urls import resolve
 
-_TABLES = ["hosts", "fields", "scrapy"]
+_TABLES = ["hosts", "fields", "rows", "scrapy"]
 _HOST_KEYS = [*PER_HOST, "headers", "basic_auth", "login"]
 _LOGIN_KEYS = ["url", "fields", "success", "browser"]
+_ROWS_KEYS = ["each", "fields"]
 _VARIABLE = re.compile(r"\$\{\s*(\w+)\s*\}")
 _PORT = re.compile(r"(?:\w+://)?(?:[^:/]+|\[.*\]):(\d+)/?").fullmatch
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -61,8 +63,10 @@ class _Reader:
 
     def entry(self, key: str, value: Any) -> Any:
         if key in _TABLES:
-            read = {"hosts": self._hosts, "fields": self._fields, "scrapy": self._settings}[key]
-            return read(_table(value, key, self._place))
+            readers: dict[str, Callable[[dict[str, Any]], Any]] = {
+                "hosts": self._hosts, "fields": self._fields, "rows": self._rows, "scrapy": self._settings,
+            }  # fmt: skip
+            return readers[key](_table(value, key, self._place))
         if key == "profile":
             raise UsageError(f'{self._place}a profile cannot name another. Remove "profile".')
         if key not in SPECS:
@@ -158,18 +162,38 @@ class _Reader:
             raise UsageError(f'{place}header "{name}" needs a value of text on one line.')
         return value.strip()
 
-    def _fields(self, table: dict[str, Any]) -> dict[str, str | list[str]]:
+    def _rows(self, table: dict[str, Any]) -> dict[str, Any]:
+        from crawlproject.extract.html.fields import check_row_selector
+
+        place = f"{self._place}[rows] "
+        for key in table.keys() - _ROWS_KEYS:
+            hint = _MISPLACED if key in SPECS else suggestion(key, _ROWS_KEYS, 'A column goes inside "fields".')
+            raise UsageError(f'{place}unknown key "{key}". {hint}')
+        each, fields = table.get("each"), table.get("fields")
+        if not isinstance(each, str) or not each.strip():
+            raise UsageError(f'{place}needs "each": the CSS selector of one row, as in each = ".product".')
+        try:
+            check_row_selector(each)
+        except ValueError as why:
+            raise UsageError(f'{place}"each": {each} cannot be used. {why}') from None
+        if not (isinstance(fields, dict) and fields):
+            raise UsageError(f'{place}needs "fields": selectors by name, as in fields = {{ name = "h2::text" }}.')
+        if "url" in fields:
+            raise UsageError(f'{place}the field "url" would hide the column of the page\'s URL. Call it "link".')
+        return {"each": each.strip(), "fields": self._fields(fields, "[rows] field")}
+
+    def _fields(self, table: dict[str, Any], label: str = "[fields]") -> dict[str, str | list[str]]:
         from crawlproject.extract.html.fields import check_selector
 
         for name, given in table.items():
             for selector in given if isinstance(given, list) and given and name not in SPECS else [given]:
                 if not isinstance(selector, str) or not selector.strip():
                     hint = _MISPLACED if name in SPECS else f'Write it as {name} = ".price::text".'
-                    raise UsageError(f'{self._place}[fields] "{name}" is no CSS selector. {hint}')
+                    raise UsageError(f'{self._place}{label} "{name}" is no CSS selector. {hint}')
                 try:
                     check_selector(selector)
                 except ValueError as why:
-                    raise UsageError(f'{self._place}[fields] "{name}": {selector} cannot be used. {why}') from None
+                    raise UsageError(f'{self._place}{label} "{name}": {selector} cannot be used. {why}') from None
         return {name: given.strip() if isinstance(given, str) else given for name, given in table.items()}
 
     def _settings(self, table: dict[str, Any]) -> dict[str, Any]:

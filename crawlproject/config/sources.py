@@ -100,6 +100,7 @@ def stored_form(options: Options) -> str:
     kept = {name: getattr(options, name) for name, spec in SPECS.items() if not spec.once}
     kept["proxy"] = options.proxy and _PASSWORD.sub(_HIDDEN, options.proxy)
     kept["fields"] = dict(options.fields)
+    kept["rows"] = options.rows
     kept["hosts"] = {
         name: {option: getattr(host, option) for option in PER_HOST} for name, host in options.hosts.items()
     }
@@ -128,6 +129,7 @@ def _plain_values(kept: Mapping[str, Any]) -> dict[str, Any]:
     found = _known(kept)
     if kept:
         found["fields"] = kept["fields"]
+        found["rows"] = kept.get("rows")
         found["hosts"] = {name: HostOptions(**_known(host)) for name, host in kept["hosts"].items()}
     return found
 

@@ -17,7 +17,7 @@ from crawlproject.extract.edits import editable_parts
 from crawlproject.extract.errors import UnreadableError
 from crawlproject.extract.feed import FEED_ROOTS, add_feed_links, add_xml_links
 from crawlproject.extract.gzip import gunzip
-from crawlproject.extract.html.fields import Fields
+from crawlproject.extract.html.fields import Fields, Rows
 from crawlproject.extract.html.reader import HtmlReader, as_html
 from crawlproject.extract.links import Links
 from crawlproject.extract.relations import add_link_header, obey_header, refresh_target
@@ -59,6 +59,7 @@ class Parser:
     robots_tags: PerHost[str] = field(default_factory=lambda: PerHost("obey"))
     content_selector: PerHost[str | None] = field(default_factory=lambda: PerHost(None))
     ignore_selector: PerHost[str | None] = field(default_factory=lambda: PerHost(None))
+    rows: Rows | None = None
 
     def mode(self, capture: Capture, dom: str | None = None) -> ParseMode:
         kind = media.HTML if dom is not None else self._media_type(capture)
@@ -129,7 +130,7 @@ class Parser:
         selectors = Selectors(self.content_selector.of(page.url), self.ignore_selector.of(page.url))
         page.selectors = selectors if any(selectors) else None
         markup = _markup(body, page.content_type, encoding) if dom is None else dom
-        HtmlReader(page, links, self.agent.lower(), encoding).read(markup, self.fields)
+        HtmlReader(page, links, self.agent.lower(), encoding).read(markup, self.fields, self.rows)
 
     def _read_headers(self, page: Page, links: Links, capture: Capture) -> None:
         for name, value in capture.headers:
@@ -183,7 +184,7 @@ def _read_other(page: Page, links: Links, parse: ContentParser, body: bytes) -> 
         link = Link(link) if isinstance(link, str) else link
         links.add(link.url, link.role, link.anchor[: limits.ANCHOR_LENGTH], link.via, link.method)
     page.canonical = links.resolve(page.canonical) if page.canonical else None
-    page.readable = page.readable or bool(page.text or page.title or page.fields)
+    page.readable = page.readable or bool(page.text or page.title or page.fields or page.rows)
 
 
 def _read_data(links: Links, kind: str, body: bytes, content_type: str | None) -> None:

@@ -140,7 +140,7 @@ def size_of_content(page: Page) -> int:
     """Roughly, and without its links and scripts."""
     texts = sum(map(getsizeof, (page.title, page.description, page.text, page.main_text, page.markdown, page.dom)))
     headings = _BYTES_PER_HEADING * length_hint(page.headings)  # a pipeline may have put anything there
-    return texts + headings + _STRUCTURED_GROWTH * len(repr(page.structured))
+    return texts + headings + _STRUCTURED_GROWTH * len(repr([page.structured, page.rows]))
 
 
 def size_of_page(page: Page) -> int:

@@ -23,6 +23,7 @@ from crawlproject.store.crawls import Crawl
 from crawlproject.terminal import counted
 
 LINK_COLUMNS = ("url", "reason", "rule", "anchor", "via")
+_SHOWN_ROWS = 5
 _METADATA = ("title", "headline", "description", "author", "published", "modified", "lang", "canonical")
 
 
@@ -64,6 +65,8 @@ def read_preview(crawl: Crawl, url: str, config: CrawlConfig) -> Preview:
         shown.append(("Document", dict(facts_of(look_into(crawl, row.url, lambda: config)))["Status"]))
     elif "html" in (row.content_type or "") and (stored := crawl.pages.get(row.key)):
         shown += _selector_facts(stored.dom or stored.capture.body, config.options.on(row.host))
+        if rows := config.options.rows:
+            shown += _row_facts(rows["each"], document.rows)
     links = next((links for _, links in crawl.pages.links_of([row.key])), [])
     rejection = config.rules.judge(replace(row, via=Via.LINK))
     return Preview(row, shown, document, list(_fates(crawl, links, config)), rejection.rule if rejection else None)
@@ -74,6 +77,16 @@ def _selector_facts(html: str | bytes, options: Options) -> Iterator[tuple[str, 
     for name in ("content_selector", "ignore_selector"):
         if selector := getattr(options, name):
             yield name, f"{selector} matches {counted(len(LexborHTMLParser(html).css(selector)), 'element')}"
+
+
+def _row_facts(each: str, rows: list[dict[str, Any]]) -> Iterator[tuple[str, str]]:
+    """How many rows have each field, and the first few whole."""
+    yield "rows", f"{each} matches {counted(len(rows), 'element')}"
+    for name in rows[0] if rows else ():
+        filled = sum(row.get(name) not in (None, []) for row in rows)
+        yield f"rows.{name}", f"has a value in {counted(filled, 'row')}"
+    for number, row in enumerate(rows[:_SHOWN_ROWS], 1):
+        yield f"row {number}", json.dumps(row, ensure_ascii=False)
 
 
 def _fates(crawl: Crawl, links: list[Link], config: CrawlConfig) -> Iterator[dict[str, Any]]:

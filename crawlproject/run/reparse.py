@@ -85,7 +85,7 @@ def _options(sources: OptionSources, stored: str) -> Options:
     if profile := sources.profile:
         last = OptionSources({}, None, {}).offline_options(stored)
         taken = {name: value for name, value in profile.values.items() if name in (*_OPTIONS, "hosts", "scrapy")}
-        given = {**taken, "fields": profile.values.get("fields", {}), **given}
+        given = {**taken, "fields": profile.values.get("fields", {}), "rows": profile.values.get("rows"), **given}
         # The next run reads credentials and Scrapy settings from the profile, so it must be one that has them.
         signed_in = any(host.signed_in for host in last.hosts.values())
         if ("hosts" in taken or not signed_in) and ("scrapy" in taken or not last.scrapy):
@@ -114,6 +114,7 @@ class _Rereader:
         self._faults = 0
         self._unparsed: Counter[str] = Counter()  # by media type
         self._filled: Counter[str] = Counter()  # by field
+        self._rows = self._pages_with_rows = 0
 
     def reread(self, row: UrlRow, stored: StoredPage, links: list[Link]) -> Page | None:
         if stored.fields is None:  # its spider gave no page
@@ -133,6 +134,8 @@ class _Rereader:
             self._unparsed[page.content_type] += 1
             return None
         self._filled.update(name for name, value in page.fields.items() if value not in (None, []))
+        self._rows += len(page.rows)
+        self._pages_with_rows += bool(page.rows)
         return page
 
     def _parse(self, row: UrlRow, stored: StoredPage, links: list[Link]) -> Page:
@@ -154,6 +157,8 @@ class _Rereader:
     def report(self) -> None:
         for name in self._parser.fields:
             say(f'The field "{name}" has a value in {counted(self._filled[name], "page")}.')
+        if self._parser.rows:
+            say(f"[rows] gives {counted(self._rows, 'row')} in {counted(self._pages_with_rows, 'page')}.")
         if self._redacted:
             say(f"{counted(self._redacted, 'page')} stayed unchanged, since code that redacts cannot run here.")
         if self._faults:

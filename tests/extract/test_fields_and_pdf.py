@@ -100,7 +100,7 @@ def test_the_worker_starts_from_a_zipped_egg(tmp_path, pdf):
         import functools, sys
         sys.path.insert(0, "project.egg")
         from crawlproject.extract import jobs, parser
-        from crawlproject.extract.pool import pool as worker
+        from crawlproject.extract.pool import pool
         from crawlproject.model import Capture, UrlRow
         print(parser.Parser("a").parse(UrlRow("", "http://h.test/"), Capture(200, [], sys.stdin.buffer.read())).text)
         print(pool.run_in_pool(functools.partial(eval, "__import__('crawlproject').__file__"), 9))

@@ -1,4 +1,4 @@
-"""The values that a profile's `[fields]` select from a page."""
+"""The values that a profile's `[fields]` and `[rows]` select from a page."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
@@ -14,6 +14,8 @@ from crawlproject.extract.html import text
 
 #: Selectors by name. One in a list gives every match.
 Fields = Mapping[str, str | Sequence[str]]
+Values = dict[str, str | list[str] | None]
+_Scope = LexborHTMLParser | LexborNode
 
 _MOST_MATCHES = 1000
 _ALTERNATIVE = re.compile(r"""\\.|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[(\[]|[)\]]|,""")
@@ -25,8 +27,15 @@ _APART = frozenset(
 _CODE = ("script", "style", "noscript")
 
 
+class Rows(TypedDict):
+    """A profile's `[rows]`."""
+
+    each: str
+    fields: Fields
+
+
 class _Selector(NamedTuple):
-    css: str
+    css: str  # empty for the page's body, or the row's own element
     attribute: str | None
 
 
@@ -35,11 +44,24 @@ def check_selector(selector: str) -> None:
     _compile(selector)
 
 
-def select_fields(tree: LexborHTMLParser, fields: Fields) -> dict[str, str | list[str] | None]:
+def check_row_selector(selector: str) -> None:
+    """Like `check_selector`, for one that must name elements."""
+    _compile(selector)
+    if "::" in _QUOTED.sub("", selector):
+        raise ValueError("It names elements, so it takes no ::text or ::attr.")
+
+
+def select_fields(scope: _Scope, fields: Fields) -> Values:
     return {
-        name: next(_values(tree, given), None) if isinstance(given, str) else _all_values(tree, given)
+        name: next(_values(scope, given), None) if isinstance(given, str) else _all_values(scope, given)
         for name, given in fields.items()
     }
+
+
+def select_rows(tree: LexborHTMLParser, rows: Rows) -> list[Values]:
+    """One for each match of `each`, in the page's order."""
+    elements = {node.mem_id: node for node in tree.css(rows["each"])}  # `a, b` gives a node twice if both match it
+    return [select_fields(element, rows["fields"]) for element in elements.values()]
 
 
 @lru_cache(maxsize=1024)
@@ -55,13 +77,13 @@ def _compile(selector: str) -> list[_Selector]:
             raise ValueError("The only endings are ::text and ::attr(NAME).")
         if not alternative.strip():
             raise ValueError("It is empty, or has a comma too many.")
-        if attribute and (not css or found[1][-1].isspace()):  # as in Scrapy, `p ::attr(x)` looks below `p`
+        if attribute and css and found[1][-1].isspace():  # as in Scrapy, `p ::attr(x)` looks below `p`
             css = f"{css} *"
         try:
             LexborHTMLParser("").css(css or "body")
         except (SelectolaxError, UnicodeError):
             raise ValueError("It is not a CSS selector that can be used here.") from None
-        compiled.append(_Selector(css or "body", attribute))
+        compiled.append(_Selector(css, attribute))
     return compiled
 
 
@@ -78,18 +100,28 @@ def _alternatives(selector: str) -> list[str]:
     return [*pieces, selector[start:]]
 
 
-def _all_values(tree: LexborHTMLParser, selectors: Sequence[str]) -> list[str]:
-    return list(islice((value for selector in selectors for value in _values(tree, selector)), _MOST_MATCHES))
+def _all_values(scope: _Scope, selectors: Sequence[str]) -> list[str]:
+    return list(islice((value for selector in selectors for value in _values(scope, selector)), _MOST_MATCHES))
 
 
-def _values(tree: LexborHTMLParser, selector: str) -> Iterator[str]:
+def _values(scope: _Scope, selector: str) -> Iterator[str]:
     for css, attribute in _compile(selector):
-        for node in tree.css(css):
+        for node in _matches(scope, css, attribute):
             if attribute is None:
                 if value := _text_of(node):
                     yield value
             elif (name := attribute if attribute in node.attributes else attribute.lower()) in node.attributes:
                 yield (node.attributes[name] or "").strip()
+
+
+def _matches(scope: _Scope, css: str, attribute: str | None) -> list[LexborNode]:
+    """A row's own element matches only if nothing inside it does."""
+    if not css and attribute:
+        return scope.css("*")
+    if isinstance(scope, LexborHTMLParser):
+        return scope.css(css or "body")
+    found = scope.css(css) if css else [scope]
+    return [node for node in found if node.mem_id != scope.mem_id] or found
 
 
 def _text_of(root: LexborNode) -> str:

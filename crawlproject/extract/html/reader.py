@@ -14,7 +14,7 @@ from crawlproject.extract.data import add_json_links
 from crawlproject.extract.html import text
 from crawlproject.extract.html.content import choose, fallback_of, if_substantial
 from crawlproject.extract.html.elements import Attributes, add_element_links, add_request
-from crawlproject.extract.html.fields import Fields, select_fields
+from crawlproject.extract.html.fields import Fields, Rows, select_fields, select_rows
 from crawlproject.extract.html.marks import mark_links
 from crawlproject.extract.html.metadata import Metadata
 from crawlproject.extract.html.view import View, parse
@@ -57,11 +57,13 @@ class HtmlReader:
         self._scripts: dict[Script, None] = {}
         self._content_language: str | None = None
 
-    def read(self, markup: str | bytes, fields: Fields) -> None:
+    def read(self, markup: str | bytes, fields: Fields, rows: Rows | None = None) -> None:
         """Bytes are UTF-8, valid or not."""
         page, tree = self._page, parse(markup)
         if fields:
             page.fields = select_fields(tree, fields)
+        if rows:
+            page.rows = select_rows(tree, rows)
         view = View(tree, page.selectors)
         fallback = fallback_of(view)
         self._read_links(view, 0, fallback)
