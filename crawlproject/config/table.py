@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from crawlproject.config import values
 from crawlproject.config.values import optional, whole
 from crawlproject.errors import UsageError
 from crawlproject.limits import MIB
+
+if TYPE_CHECKING:
+    from crawlproject.extract.html.fields import Rows
 
 T = TypeVar("T")
 
@@ -187,6 +190,7 @@ class Options:
     # A profile's tables.
     hosts: Mapping[str, HostOptions] = field(default_factory=dict)
     fields: Mapping[str, str | list[str]] = field(default_factory=dict)
+    rows: Rows | None = None
     scrapy: Mapping[str, Any] = field(default_factory=dict)
 # fmt: on
 

@@ -38,6 +38,7 @@ class CrawlConfig:
             robots_tags=_per_host(options, "robots_tags"),
             content_selector=_per_host(options, "content_selector"),
             ignore_selector=_per_host(options, "ignore_selector"),
+            rows=options.rows,
         )
         self.roots_version = -1
         filters = list(plugins.filters)

@@ -101,9 +101,10 @@ def is_sparse(page: Page) -> bool:
 
 
 def gains_text(static: Page, rendered: Page) -> bool:
-    """Has it a tenth more words, or other `fields`?"""
+    """Has it a tenth more words, or other `fields` or `rows`?"""
     before = set(words_of(static.text))
-    return 10 * len(set(words_of(rendered.text)) - before) > len(before) or static.fields != rendered.fields
+    has_other_values = (static.fields, static.rows) != (rendered.fields, rendered.rows)
+    return 10 * len(set(words_of(rendered.text)) - before) > len(before) or has_other_values
 
 
 def new_words(before: Page, after: Page) -> int:
@@ -132,7 +133,7 @@ def fault_behind_change(
 
 def reads_the_same(static: Page, rendered: Page) -> bool:
     """But for symbols, such as the arrow that folds a menu, and for text that a script has folded away."""
-    ours, theirs = ((page.title, page.description, page.fields) for page in (static, rendered))
+    ours, theirs = ((page.title, page.description, page.fields, page.rows) for page in (static, rendered))
     sent = iter(words_of(static.text))
     return ours == theirs and all(token in sent for token in words_of(rendered.text))
 
