@@ -29,6 +29,7 @@ DOWNLOADER_MIDDLEWARES = {
     "crawlproject.middlewares.credentials.CredentialsMiddleware": 1040,
     "crawlproject.render.middleware.RenderMiddleware": 1045,
     "crawlproject.middlewares.gate.GateMiddleware": 1050,
+    "crawlproject.middlewares.identity.SignatureMiddleware": 1060,
     # Replaced by those above, by the frontier or by the download handler.
     "scrapy.downloadermiddlewares.cookies.CookiesMiddleware": None,
     "scrapy.downloadermiddlewares.downloadtimeout.DownloadTimeoutMiddleware": None,
@@ -66,7 +67,7 @@ CONCURRENT_REQUESTS_PER_DOMAIN = 1_000_000
 CONCURRENT_ITEMS = 1  # the default starts 100 tasks for each response
 SCRAPER_SLOT_MAX_ACTIVE_SIZE = 200_000_000  # at the default of 5 MB, pages that wait for the browser stall every host
 
-RETRY_HTTP_CODES = [408, 429, *range(500, 600)]
+RETRY_HTTP_CODES = [408, 421, 425, 429, *range(500, 600)]
 RETRY_EXCEPTIONS = ["crawlproject.fetch.errors.TransientError"]
 RETRY_GIVE_UP_LOG_LEVEL = "DEBUG"
 

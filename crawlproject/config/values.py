@@ -130,6 +130,24 @@ def words(value: object) -> tuple[str, ...]:
     return tuple(item.strip() for item in value if item.strip())
 
 
+def pairs(value: object) -> tuple[str, ...]:
+    """In one string, a value lasts until the next `NAME=`, so it may have spaces."""
+    if isinstance(value, str) and not value.lstrip().startswith("["):
+        value = re.split(r"\s+(?=[\w.-]+=)", value)
+    found = words(value)
+    if not all(re.match(r"[\w.-]+=.", pair) for pair in found):
+        raise ValueError("pairs such as collection=docs")
+    return found
+
+
+def meta_names(value: object) -> tuple[str, ...]:
+    """They may be separated by commas, as in Nutch."""
+    found = tuple(name for word in words(value) for name in word.replace(",", " ").split())
+    if not all(re.fullmatch(r"\w[\w.:-]*", name) for name in found):
+        raise ValueError("names of meta tags, such as keywords or og:type")
+    return found
+
+
 def seeds(value: object) -> tuple[str, ...]:
     try:
         one_file = isinstance(value, str) and " " in value and Path(value).expanduser().exists()

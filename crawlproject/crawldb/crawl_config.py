@@ -6,7 +6,7 @@ import json
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from xxhash import xxh3_64_hexdigest
 
@@ -15,13 +15,18 @@ from crawlproject.config.plugins import Plugins
 from crawlproject.config.table import SPECS, Options
 from crawlproject.errors import UsageError
 from crawlproject.extract.parser import Parser
+from crawlproject.model import UrlRow
 from crawlproject.policy.per_host import PerHost
 from crawlproject.policy.robots import robots_name
 from crawlproject.policy.schedule import Timing
 from crawlproject.policy.scope import Rules
 from crawlproject.policy.seed_scope import SeedScope
 from crawlproject.policy.urls import host_of, normalize, without_fragment, without_params
+from crawlproject.policy.usage import apply_purpose
 from crawlproject.store.crawls import Crawl
+
+if TYPE_CHECKING:
+    from crawlproject.nutch.normalizer import Normalizer
 
 
 class CrawlConfig:
@@ -50,6 +55,12 @@ class CrawlConfig:
             except OSError as error:
                 raise UsageError(f'option "urlfilter": {options.urlfilter} cannot be read: {error.strerror}.') from None
             filters.insert(0, read_urlfilter(self._urlfilter, options.urlfilter))
+        self._normalizer: Normalizer | None = None
+        if options.url_rewrite:
+            from crawlproject.nutch import normalizer
+
+            self._normalizer = normalizer.Normalizer(Path(options.url_rewrite))
+            filters.append(self._reject_old_spelling)
         self.rules = Rules(
             SeedScope(options.scope),
             depth=options.depth,
@@ -69,7 +80,20 @@ class CrawlConfig:
             cookie_domains=_cookie_domains(options.cookies),
         )
         self._ignores_params = bool(ignored.usual or any(ignored.hosts.values()))
-        self.rewrites_urls = bool(plugins.normalizers) or self._ignores_params
+        self.rewrites_urls = bool(plugins.normalizers or self._normalizer) or self._ignores_params
+        self.reads_tdmrep = options.purpose == "ai-train"
+
+    def _reject_old_spelling(self, url: str) -> str | None:
+        """For the rows that were stored before `url_rewrite` had its present rules."""
+        if self._normalizer is None or self._normalizer.rewrite(url) == url:
+            return None
+        rewritten = self.final_form(url)
+        return None if rewritten == url else f"url_rewrite turns it into {rewritten[:300]}"
+
+    def apply_purpose(self, row: UrlRow) -> None:
+        """Note whether the row's owner forbids the crawl's purpose."""
+        obeys_page = row.own_usage is None or self.parser.robots_tags.of(row.url) == "obey"
+        apply_purpose(row, self.options.purpose, obeys_page)
 
     def set_options(self, options: Options) -> None:
         """Take over options that differ only in what `crawlproject set` can change."""
@@ -97,6 +121,8 @@ class CrawlConfig:
             url = without_fragment(url)
         if self._ignores_params:
             url = without_params(url, self.rules.ignore_params.of(url))
+        if self._normalizer:
+            url = self._normalizer.rewrite(url)
         for rewrite in self.plugins.normalizers:
             url = normalize(rewrite(url)) or url
         return url
@@ -106,6 +132,9 @@ class CrawlConfig:
         rules: dict[str, Any] = {name: getattr(self.options, name) for name, spec in SPECS.items() if spec.rule}
         if self.options.urlfilter:
             rules["urlfilter"] = f"{Path(self.options.urlfilter).name} ({xxh3_64_hexdigest(self._urlfilter)[:8]})"
+        if self._normalizer:
+            digest = xxh3_64_hexdigest(self._normalizer.describe().encode())
+            rules["url_rewrite"] = f"{Path(self.options.url_rewrite or '').name} ({digest[:8]})"
         rules["hosts with credentials"] = sorted(self.rules.signed_in_hosts)
         rules["rules of hosts"] = [
             f"{host}:{name}={value if isinstance(value, str) else ','.join(value)}"

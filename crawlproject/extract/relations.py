@@ -5,10 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
+from crawlproject import limits
 from crawlproject.extract.data import guess_role
 from crawlproject.extract.links import Links
 from crawlproject.model import LinkMark, Page, Role, Via
 from crawlproject.policy.media import is_asset, media_type
+from crawlproject.policy.urls import resolve
+from crawlproject.policy.usage import STATEMENTS, read_statement
 
 _ASSET_RELATIONS = frozenset({
     "stylesheet", "icon", "apple-touch-icon", "apple-touch-icon-precomposed", "apple-touch-startup-image", "mask-icon",
@@ -36,11 +39,25 @@ def add_related(page: Page, links: Links, reference: str, about: Mapping[str, st
     media = media_type(about.get("type"))
     if "canonical" in relations and page.canonical is None:
         page.canonical = links.resolve(reference)
+    if "license" in relations:
+        note_license(page, links, reference)
     if (role := _role(relations, (about.get("as") or "").lower(), media, reference)) is not None:
         is_copy = relations == {"alternate"} and not about.get("hreflang") and _is_data(media)
         links.add(
             reference, role, via=Via.FEED if media in _FEEDS else Via.LINK, mark=LinkMark.ALTERNATE if is_copy else None
         )
+
+
+def note_statement(page: Page, name: str, value: str) -> None:
+    """Take in a header or a meta tag, if it is about usage. `name` is in lower case."""
+    if name in STATEMENTS:
+        page.usage = read_statement(page.usage, name, value)
+
+
+def note_license(page: Page, links: Links, reference: str) -> None:
+    """The first holds, so a page's head comes before the credits of its pictures."""
+    if page.license is None and len(reference) <= limits.URL_LENGTH:
+        page.license = resolve(reference, links.base)
 
 
 def _is_data(media: str) -> bool:
@@ -91,6 +108,8 @@ def obey(page: Page, directives: str) -> None:
             words = directive.split()
             page.noindex |= "noindex" in words or "none" in words
             page.nofollow |= "nofollow" in words or "none" in words
+            if "noai" in words:
+                page.usage["ai_train"] = False
 
 
 def obey_header(page: Page, value: str, agent: str) -> None:

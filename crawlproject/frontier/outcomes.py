@@ -13,6 +13,7 @@ from crawlproject.fetch.state import RequestState
 from crawlproject.frontier.serialize import redirected
 from crawlproject.model import Capture, Failure, Link, Outcome, Page, Role, SkipReason, Status, UrlRow, Via
 from crawlproject.policy.media import media_type
+from crawlproject.policy.payment import PAYMENT, price_of
 from crawlproject.policy.suspects.notices import declares_challenge, is_soft_404
 from crawlproject.policy.suspects.symptoms import SOFT_404
 from crawlproject.policy.urls import normalize
@@ -45,6 +46,8 @@ def outcome_of(context: RunContext, state: RequestState, result: Response | Base
         outcome.status, outcome.etag = Status.NOTMODIFIED, capture.header("etag")
     elif is_transient(result) or status == 407:
         outcome.reason, outcome.rule = "http", f"HTTP {status}"
+    elif status == 402:
+        outcome.status, outcome.reason, outcome.rule = Status.BLOCKED, PAYMENT, price_of(capture)
     elif 400 <= status < 500:
         outcome.status = Status.GONE
     elif (location := location_of(result)) and (target := normalize(location, result.url)):

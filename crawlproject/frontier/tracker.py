@@ -113,6 +113,7 @@ class RequestTracker:
             requested = state.tries > 0
         else:
             outcome = outcome_of(self._context, state, state.reloaded or result)
+            outcome.site_usage = host.robots.usage_for(row.url) or None
             if items or (items is not None and row.fetched_at is not None and outcome.status in _REPLACES_ITEMS):
                 self._buffer.add_items(row.key, items)
             self._buffer.add(outcome)

@@ -146,12 +146,12 @@ class HttpHandler(Component, BaseDownloadHandler):
             await connection.exchange(message, reader, deadline, may_repeat, partial(self._memory.reserve, state))
         except StopDownload as error:
             stop = error
-        if reader.reusable and connection.is_open:
+        head = reader.head
+        assert head is not None
+        if reader.reusable and connection.is_open and head.status != 421:  # RFC 9110 §15.5.20: try another
             self._pool.put(route, connection)
         else:
             connection.close()
-        head = reader.head
-        assert head is not None
         if head.status == 407 and route.relay is not None:
             raise route.relay.refusal(407, url)
         request.meta["download_latency"] = loop.time() - began

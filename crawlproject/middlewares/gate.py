@@ -1,4 +1,4 @@
-"""Holds each request at its host's gate. It is the last middleware, so its times are those on the wire."""
+"""Holds each request at its host's gate. No middleware waits after it, so its times are those on the wire."""
 
 from __future__ import annotations
 

@@ -14,9 +14,10 @@ from crawlproject.config.files import read_bytes
 from crawlproject.config.table import SPECS
 from crawlproject.errors import UsageError
 from crawlproject.nutch.auth import Credentials
-from crawlproject.nutch.counterparts import ADVICE, BUILT_IN, DEFAULTS, OTHER_FILES, PLUGINS
+from crawlproject.nutch.counterparts import ADVICE, DEFAULTS, LACKING, OTHER_FILES, PLUGINS, STAND_INS
 from crawlproject.nutch.javaregex import compile_java
 from crawlproject.nutch.listfilters import LIST_FILTERS, all_of, read_list_filter
+from crawlproject.nutch.normalizer import Normalizer
 from crawlproject.nutch.properties import expand, read_properties
 from crawlproject.nutch.urlfilter import read_urlfilter
 
@@ -46,6 +47,8 @@ class Conversion:
         self._plugins = self._active_plugins()
         for step in (self._identity, self._pace, self._scope, self._filters, self._proxy, self._headers):
             step()
+        self._normalizer()
+        self._index_fields()
         self._credentials()
         self._rest()
 
@@ -126,6 +129,42 @@ class Conversion:
             self.notes.append(f"urlfilter-{kind}: there is no {file}, so the profile has none of its rules.")
         return file if file.is_file() else None
 
+    def _normalizer(self) -> None:
+        if "urlnormalizer-regex" not in self._plugins:
+            return
+        file = self._folder / (self._get("urlnormalizer.regex.file") or "regex-normalize.xml")
+        if not file.is_file():
+            if "urlnormalizer.regex.file" in self._own:
+                self.notes.append(f"urlnormalizer-regex: there is no {file}, so the profile has none of its rules.")
+            return
+        self.options["url_rewrite"] = str(file)
+        if "#" not in Normalizer(file).rewrite("https://example.com/#/route"):
+            self.notes.append(f"{file.name}: take out the rule for # to have the routes of single-page apps crawled.")
+
+    def _index_fields(self) -> None:
+        if self._plugins >= {"parse-metatags", "index-metadata"}:
+            self._carry("index.parse.md", "index_meta", self._meta_names)
+        if "index-static" in self._plugins:
+            self._carry("index.static", "index_static", self._static_pairs)
+
+    def _meta_names(self, keys: str) -> list[str]:
+        """Nutch indexes the tags that one plugin extracts and the other asks for."""
+        extracted, wanted = _items(self._get("metatags.names")), _items(keys)
+        if not all(key.startswith("metatag.") for key in wanted):
+            self.notes.append("index.parse.md: only the keys that start with metatag. are carried over.")
+        names = [key.removeprefix("metatag.") for key in wanted if key.startswith("metatag.")]
+        return [name for name in names if name in extracted or "*" in extracted]
+
+    def _static_pairs(self, text: str) -> list[str]:
+        between_fields = self._get("index.static.fieldsep") or ","
+        after_name = self._get("index.static.keysep") or ":"
+        between_values = self._get("index.static.valuesep") or " "
+        pairs = []
+        for field in filter(str.strip, text.split(between_fields)):
+            name, _, values = field.partition(after_name)
+            pairs += [f"{name.strip()}={value.strip()}" for value in values.split(between_values) if value.strip()]
+        return pairs
+
     def _proxy(self) -> None:
         if not self._all.get("http.proxy.host"):
             return
@@ -162,13 +201,18 @@ class Conversion:
         for name in self._own:
             if name not in self._read:
                 self.notes.append(f"{name}: {ADVICE[name]}" if name in ADVICE else name)
-        if lacking := sorted(self._plugins - BUILT_IN):
+        self.notes += (f"{name}: {STAND_INS[name]}" for name in sorted(self._plugins & STAND_INS.keys()))
+        if lacking := sorted(self._plugins & LACKING):
             self.notes.append(f"plugin.includes: {', '.join(lacking)}")
         words = {word for name in PLUGINS for word in name.split("-")}
         spelled = re.findall(r"(?<![\w\\])[A-Za-z]\w+", self._own.get("plugin.includes", ""))
         if strange := [word for word in spelled if word not in words]:
             self.notes.append(f"plugin.includes: your own plugins ({', '.join(strange)})")
         self.notes += (f"{name}: {advice}" for name, advice in OTHER_FILES.items() if (self._folder / name).is_file())
+
+
+def _items(text: str) -> list[str]:
+    return text.lower().replace(",", " ").split()
 
 
 def _number(text: str) -> float | int:

@@ -27,10 +27,10 @@ _SET_OF_CHARACTERS = re.compile(r"\\[dDsSwWhHvVpP]|\[|&&").match
 _UNKNOWN_ESCAPE = re.compile(r"\\[gijlmoqyCEFIJKLMOTUY]").fullmatch  # errors in Java; `regex` reads some of them
 
 
-def compile_java(pattern: str) -> Any:
-    """A pattern to `search` with. Raises ValueError, saying what is wrong."""
-    # In a search a leading `.*` changes nothing but the time, which it squares. Nutch's stock rules have one.
-    pattern = re.sub(r"^\.\*(?![?+*{])", "", pattern)
+def compile_java(pattern: str, for_search: bool = True) -> Any:
+    """`for_search` is for when only the fact of a match counts. Raises ValueError, saying what is wrong."""
+    if for_search:  # a leading `.*` then changes nothing but the time, which it squares. Nutch's stock rules have one
+        pattern = re.sub(r"^\.\*(?![?+*{])", "", pattern)
     try:
         return regex.compile(_translated(pattern), regex.V1)  # V1 has Java's nested sets and scoped flags
     except regex.error as error:

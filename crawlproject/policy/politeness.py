@@ -10,7 +10,7 @@ HANGS_BEFORE_GIVING_UP = 3  # requests in a row; one fewer for a host that has n
 HANGS_BEFORE_PASSING_OVER = 8  # requests in a row, to any hosts that were known to be bad
 FEW_HOSTS = 5  # a run with no more than these waits for one that fails
 SLOW_RESPONSE_SECONDS = 5.0
-TRANSIENT_STATUSES = frozenset({408, 429, *range(500, 600)})
+TRANSIENT_STATUSES = frozenset({408, 421, 425, 429, *range(500, 600)})
 
 
 def failure_pause(pauses: int) -> float:

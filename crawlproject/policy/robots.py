@@ -20,10 +20,17 @@ from cachetools import LRUCache, cached
 from protego import Protego
 
 from crawlproject import limits
+from crawlproject.model import Usage
 from crawlproject.policy.politeness import LONGEST_PAUSE
 from crawlproject.policy.urls import target_of
+from crawlproject.policy.usage import USES, read_content_signal, read_content_usage, read_tdmrep, strictest
 
-_LINE = re.compile(rb"\s*+(user[- ]?agent|allow|dis+al+[oa]w|crawl[- ]delay|site-?map)(?:\s*+:|\s)([^#]*)", re.I)
+_LINE = re.compile(
+    rb"\s*+(user[- ]?agent|allow|dis+al+[oa]w|crawl[- ]delay|site-?map|content-signal|content-usage)"
+    rb"(?:\s*+:|\s)([^#]*)",
+    re.I,
+)
+_PATH_AND_STATEMENT = re.compile(rb"(?:([/*]\S*+)\s*+)?(.*)", re.S)
 _TOKEN = re.compile(r"\*(?=\s|$)|[\w.-]*")
 _SECONDS = re.compile(rb"([0-9]++(?:[.,][0-9]*+)?|\.[0-9]++)\s*+(?:s|secs?|seconds?)?", re.I).fullmatch
 _ORIGIN = re.compile(rb"^https?://[^/]*", re.I)
@@ -53,12 +60,12 @@ class PathRules:
     """
 
     def __init__(self, rules: list[tuple[bool, bytes]]) -> None:
-        literals = (max(_NOT_LITERAL.split(_path_of(written)), key=len) for _, written in rules)
+        literals = (_literal_of(written) for _, written in rules)
         self._literals = zlib.compress(b" ".join(literals), 1)
         self._lines = zlib.compress(b"\n".join(b"%d%b" % rule for rule in rules), 1)
 
     def pattern_against(self, url: str) -> bytes | None:
-        spellings = f"{(target := target_of(url))} {unquote(target)}"
+        spellings = _spellings(url)
         may_match = list(map(spellings.__contains__, zlib.decompress(self._literals).decode().split(" ")))
         count = may_match.count(True)
         if not count:
@@ -99,6 +106,50 @@ def _ranked(lines: bytes) -> RankedRules:
     return RankedRules((line.startswith(b"1"), line[1:]) for line in lines.split(b"\n") if line)
 
 
+class UsageRules:
+    """Statements of usage, each for a pattern. The first that matches holds."""
+
+    def __init__(self, rules: Iterable[tuple[bytes, Usage]]) -> None:
+        self._rules = [(_literal_of(pattern).decode(), pattern, usage) for pattern, usage in rules]
+
+    @classmethod
+    def longest_first(cls, rules: Iterable[tuple[bytes, Usage]]) -> UsageRules:
+        by_pattern: dict[bytes, Usage] = {}
+        for pattern, usage in rules:
+            by_pattern[pattern] = strictest(by_pattern.get(pattern, {}), usage)
+        return cls(sorted(by_pattern.items(), key=lambda rule: (-len(rule[0]), all(rule[1].values()))))
+
+    def __bool__(self) -> bool:
+        return bool(self._rules)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, UsageRules) and self._rules == other._rules
+
+    def usage_for(self, url: str) -> Usage:
+        spellings = _spellings(url)
+        rules = [(pattern, usage) for literal, pattern, usage in self._rules if literal in spellings]
+        while len(rules) > 1:
+            first, second = rules[: len(rules) // 2], rules[len(rules) // 2 :]
+            rules = first if _any_matches(first, url) else second
+        return next((usage for _, usage in rules if _any_matches(rules, url)), {})
+
+
+def _any_matches(rules: list[tuple[bytes, Usage]], url: str) -> bool:
+    if not all(pattern for pattern, _ in rules):  # a statement with no path is for the whole site
+        return True
+    return _ranked(b"\n".join(b"0" + pattern for pattern, _ in rules)).pattern_against(url) is not None
+
+
+def _spellings(url: str) -> str:
+    target = target_of(url)
+    return f"{target} {unquote(target)}"
+
+
+def _literal_of(written: bytes) -> bytes:
+    """A part of a pattern that is among the `_spellings` of every URL that it matches."""
+    return max(_NOT_LITERAL.split(_path_of(written)), key=len)
+
+
 def _path_of(written: bytes) -> bytes:
     return _ORIGIN.sub(b"", written) or b"/"
 
@@ -119,20 +170,29 @@ class _Group:
     agents: set[str] = field(default_factory=set)
     rules: list[tuple[bool, bytes]] = field(default_factory=list)  # whether it allows, and its pattern
     delays: dict[str, float] = field(default_factory=dict)
+    signals: list[tuple[set[str], bytes]] = field(default_factory=list)  # Content-Signal, with the agents named so far
+    usages: list[bytes] = field(default_factory=list)  # Content-Usage
 
 
 class Robots:
-    """The rules of one robots.txt for one agent."""
+    """The rules of one robots.txt for one agent, with those of its origin's tdmrep.json."""
 
-    def __init__(self, body: bytes, agent: str) -> None:
+    def __init__(self, body: bytes, agent: str, tdmrep: bytes | None = None) -> None:
         name = robots_name(agent)
-        groups, self.sitemaps = _read(body, {name, "*"})
+        preamble, groups, self.sitemaps = _read(body, {name, "*"})
         if not any(name in group.agents for group in groups):
             name = "*"
         ours = [group for group in groups if name in group.agents]  # §2.2.1: matching groups are combined
         self.crawl_delay = max((group.delays.get(name, 0.0) for group in ours), default=0.0)
         rules = [rule for group in ours for rule in group.rules]
         self._rules = None if all(allows for allows, _ in rules) else PathRules(rules)
+        signals = [line for group in (preamble, *ours) for agents, line in group.signals if name in agents]
+        usages = [line for group in (preamble, *ours) for line in group.usages]
+        self.usage_rules = _usage_rules(signals, usages, tdmrep) if signals or usages or tdmrep else []
+
+    def usage_for(self, url: str) -> Usage:
+        """What the site says of the URL's use."""
+        return strictest(*(rules.usage_for(url) for rules in self.usage_rules))
 
     def allows(self, url: str) -> bool:
         return self.rule_against(url) is None
@@ -143,6 +203,28 @@ class Robots:
             return None
         pattern = self._rules.pattern_against(url)
         return None if pattern is None else f"Disallow: {pattern.decode(errors='replace')}"
+
+
+def _usage_rules(signals: list[bytes], usages: list[bytes], tdmrep: bytes | None) -> list[UsageRules]:
+    """A Content-Signal for a path overrides only the uses that it names. A Content-Usage overrides them all."""
+    signalled = [(path, read_content_signal(statement)) for path, statement in map(_split, signals)]
+    tables = [
+        UsageRules.longest_first((path, {use: usage[use]}) for path, usage in signalled if use in usage) for use in USES
+    ]
+    tables.append(UsageRules.longest_first((path, read_content_usage(text)) for path, text in map(_split, usages)))
+    tables.append(UsageRules((_as_pattern(location), usage) for location, usage in read_tdmrep(tdmrep or b"")))
+    return list(filter(None, tables))
+
+
+def _split(value: bytes) -> tuple[bytes, str]:
+    found = _PATH_AND_STATEMENT.match(value)
+    assert found is not None
+    return found[1] or b"", found[2].decode(errors="replace")
+
+
+def _as_pattern(location: str) -> bytes:
+    pattern = quote(location, _PRINTABLE.replace(b"#", b""), errors="replace").encode()
+    return pattern if pattern.startswith((b"/", b"*")) or _ORIGIN.match(pattern) else b"/" + pattern
 
 
 def robots_name(agent: str) -> str:
@@ -170,7 +252,9 @@ def _lines(body: bytes) -> list[bytes]:
     return lines[:-1] if len(body) > limits.ROBOTS_BYTES else lines  # half a rule may say more than the whole
 
 
-def _read(body: bytes, wanted: set[str]) -> tuple[list[_Group], list[str]]:
+def _read(body: bytes, wanted: set[str]) -> tuple[_Group, list[_Group], list[str]]:
+    """What stands before the first group, whose statements of usage are for everyone; the groups; the sitemaps."""
+    preamble = _Group(wanted)
     groups: list[_Group] = []
     sitemaps: list[str] = []
     closed = True  # only a rule ends a run of User-agent lines (§2.2.4)
@@ -183,6 +267,12 @@ def _read(body: bytes, wanted: set[str]) -> tuple[list[_Group], list[str]]:
                 groups.append(_Group())
             groups[-1].agents |= {_token(value.decode(errors="replace"))} & wanted
             closed = False
+        elif name == b"content-signal":
+            group = groups[-1] if groups else preamble
+            group.signals.append((set(group.agents), value))
+        elif name == b"content-usage":
+            closed = True  # draft-ietf-aipref-attach makes it a rule
+            (groups[-1] if groups else preamble).usages.append(value)
         elif groups and name.startswith(b"crawl"):
             if seconds := _SECONDS(value):
                 for agent in groups[-1].agents:
@@ -191,4 +281,4 @@ def _read(body: bytes, wanted: set[str]) -> tuple[list[_Group], list[str]]:
             closed = True
             if value:
                 groups[-1].rules.append((name == b"allow", value))
-    return groups, sitemaps
+    return preamble, groups, sitemaps

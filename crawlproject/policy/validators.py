@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterable
 
 from crawlproject.model import UrlRow
+from crawlproject.policy.usage import STATEMENTS
 
 _DIRECTIVES_LENGTH = 500
 _CODING_SUFFIX = re.compile(r'-(?:gzip|br|zstd|deflate)(?="$)')
-_RESTRICTS = re.compile(r"noindex|nofollow|\bnone\b", re.I).search
+_RESTRICTS = re.compile(r"noindex|nofollow|noai|\bnone\b", re.I).search
 _CANONICAL = re.compile(r"""<([^<>]*+)>[^<]*?\brel\s*=\s*"?[^";,<]*canonical""", re.I).search
 
 
@@ -20,11 +21,13 @@ def if_none_match(etag: str) -> str:
 
 
 def directives_of(headers: Iterable[tuple[str, str]]) -> str:
-    """The headers that decide whether a page is a document, in a form that can be compared."""
+    """The headers that decide whether a page is a document, and what it may be used for, in a form to compare."""
     found = set()
     for name, value in headers:
         if name.lower() == "x-robots-tag" and _RESTRICTS(value):
             found.add(value.lower())
+        elif name.lower() in STATEMENTS:
+            found.add(f"{name.lower()}: {value}")
         elif name.lower() == "link" and (canonical := _CANONICAL(value[:4000])):
             found.add(canonical[1])
     return "; ".join(sorted(found))[:_DIRECTIVES_LENGTH]

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from crawlproject.model import HostRecord, SkipReason, Status, UrlRow
 from crawlproject.outputs.listings.records import host_errors
+from crawlproject.policy.payment import PAYMENT
 from crawlproject.report.charts import Counts
 from crawlproject.report.survey import Survey
 from crawlproject.run.summary import LEFT_OUT
 
-KINDS = {**{str(reason): words for reason, words in LEFT_OUT.items()}, "blocked": ("forbidden by robots.txt", None)}
+KINDS = {
+    **{str(reason): words for reason, words in LEFT_OUT.items()},
+    "blocked": ("forbidden by robots.txt", None),
+    PAYMENT: ("for sale, with HTTP 402", None),
+}
 #: To click on.
 UNSAFE = (SkipReason.METHOD, SkipReason.TEMPLATE, SkipReason.EXCLUDE, SkipReason.PRIVATE, SkipReason.ACTION)
 _UNSENT: dict[str | None, str] = {SkipReason.METHOD: "not sent", SkipReason.TEMPLATE: "has holes"}

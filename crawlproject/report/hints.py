@@ -9,6 +9,7 @@ from crawlproject.config.table import Options
 from crawlproject.model import SKIPPED_STATES, HostRecord, LinkMark, Role, SkipReason, Status, UrlRow
 from crawlproject.policy.accounts import is_sign_out_url
 from crawlproject.policy.addresses import registered_domain
+from crawlproject.policy.payment import PAYMENT
 from crawlproject.policy.urls import host_of, origin_of, path_of, without_params
 
 _AS_SEED = "A seed is always fetched, so give it as one if it is safe to request."
@@ -17,6 +18,10 @@ _AS_SEED = "A seed is always fetched, so give it as one if it is safe to request
 def hint_for(row: UrlRow, options: Options, host: HostRecord) -> str | None:
     if row.status is Status.SKIPPED:
         return _for_skipped(row, options, host)
+    if row.reason == PAYMENT:
+        return "The crawler never pays. Ask the site's owner for access."
+    if row.opted_out and row.readable:
+        return f"Its owner forbids {options.purpose}. If the documents are for something else, say so with --purpose."
     if row.status is Status.BLOCKED:
         return "No option overrules robots.txt. Once the site has changed it, --refresh reads it again."
     if row.status in (Status.RETRY, Status.FAILED):

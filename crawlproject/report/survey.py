@@ -83,7 +83,7 @@ class Survey:
         self.statuses[status] += 1
         self.documents += row.document
         if status is Status.SKIPPED or status is Status.BLOCKED:
-            kind = row.reason or "" if status is Status.SKIPPED else status
+            kind = row.reason or status
             self.left_out[kind].add((linked, row.score), row)
             self.rules[kind].add((row.rule or "")[:200], kind)
         if status is not Status.SKIPPED or row.reason == SkipReason.DEPTH:

@@ -12,6 +12,7 @@ from crawlproject.config.cookie_file import read_cookie_file
 from crawlproject.config.environment import is_child_worker, parents_crawl
 from crawlproject.config.plugins import load_plugins
 from crawlproject.config.seeds import read_seeds
+from crawlproject.config.signing_key import read_identity
 from crawlproject.config.sources import OptionSources
 from crawlproject.config.table import Options
 from crawlproject.crawldb.commit import Writer
@@ -39,7 +40,7 @@ def prepare(
 ) -> tuple[Crawl, CrawlConfig]:
     """`own_spider` is the name of a spider that brings its own start requests. `check` may refuse the options."""
     options = sources.options()
-    _check_files(options)
+    _check_files(options, is_complete=bool(own_spider) or not sources.repeats_last_run)
     if check:
         check(options)
     first_host = None if is_child_worker() else check_seeds(options.seeds)
@@ -58,7 +59,7 @@ def prepare(
         config = config_for(sources.options(json.loads(crawl.entry().options or "{}")), settings, allowed_domains)
         if check:
             check(config.options)
-        _check_files(config.options)
+        _check_files(config.options, is_complete=True)
     if in_passes:  # for a user's spider, `sitemaps = auto` means no
         config = CrawlConfig(replace(options, sitemaps=bool(options.sitemaps)), replace(config.plugins, in_passes=True))
     config.load_seeds(crawl)
@@ -67,10 +68,13 @@ def prepare(
     return crawl, config
 
 
-def _check_files(options: Options) -> None:
+def _check_files(options: Options, is_complete: bool) -> None:
+    """Options are not complete while the last run's are still to be added."""
     check_ca_file(options.ca_file)
     if options.cookies:
         read_cookie_file(options.cookies)
+    if is_complete and (options.signing_key or options.signature_agent):
+        read_identity(options)
 
 
 def config_for(options: Options, settings: BaseSettings, allowed_domains: Sequence[str] = ()) -> CrawlConfig:

@@ -3,10 +3,12 @@
 import re
 
 import pytest
+from product import PROJECT
 
 from crawlproject.config.profile import load_profile
 from crawlproject.errors import UsageError
 from crawlproject.nutch.conf import Conversion, site_file
+from crawlproject.nutch.counterparts import LACKING, PLUGINS
 from fixtures.witness import page
 
 STOCK = {"delay": 5, "interval": "30d"}
@@ -52,10 +54,10 @@ def test_what_is_left_is_named_and_no_secret_is_shown(tmp_path):
         tmp_path,
         {"http.proxy.host": "p.test", "http.proxy.port": "80", "http.proxy.username": "ann",
          "http.proxy.password": "sesame", "solr.auth.password": "sesame", "http.timeout": "soon",
-         "plugin.includes": "protocol-http|index-(basic|more)|acme"},
+         "plugin.includes": "protocol-http|index-(basic|geoip)|acme"},
     )  # fmt: skip
     notes = "\n".join(conversion.notes)
-    assert [word for word in ("solr.auth.password", "http.timeout", "index-more", "acme") if word not in notes] == []
+    assert [word for word in ("solr.auth.password", "http.timeout", "index-geoip", "acme") if word not in notes] == []
     assert "sesame" not in notes + conversion.profile()
     assert conversion.options["proxy"] == "http://ann:${NUTCH_PROXY_PASSWORD}@p.test:80"
 
@@ -129,3 +131,29 @@ def test_httpclient_auth_becomes_a_login_and_basic_auth_without_its_passwords(tm
     assert hosts["wiki.test"].login.url == "https://www.wiki.test/Login.aspx"
     assert hosts["wiki.test"].login.fields == {"c$LoginUser$UserName": "ann", "c$LoginUser$Kennwort": "one"}
     assert hosts["files.test"].basic_auth == "bob:two"
+
+
+def test_index_fields_and_normaliser_rules_are_carried_over(tmp_path):
+    rule = "<regex><pattern>#.*</pattern><substitution/></regex>"
+    (tmp_path / "regex-normalize.xml").write_text(f"<regex-normalize>{rule}</regex-normalize>")
+    conversion = convert(
+        tmp_path,
+        {"plugin.includes": "parse-(html|metatags)|index-(more|metadata|static)|headings|language-identifier"
+                            "|urlnormalizer-regex|scoring-link",
+         "metatags.names": "Keywords, dc.title, robots",
+         "index.parse.md": "metatag.keywords,metatag.dc.title,metatag.x",
+         "index.static": "collection:docs intranet, home:https://a.test/", "db.ignore.external.links": "true"},
+    )  # fmt: skip
+    (tmp_path / "old.toml").write_text(conversion.profile())
+    values = load_profile(str(tmp_path / "old.toml")).values
+    assert values["index_meta"] == ("keywords", "dc.title")
+    assert values["index_static"] == ("collection=docs", "collection=intranet", "home=https://a.test/")
+    assert values["url_rewrite"] == str(tmp_path / "regex-normalize.xml")
+    assert [note.partition(":")[0] for note in conversion.notes] == ["regex-normalize.xml", "scoring-link"]
+
+
+def test_the_docs_name_every_plugin_with_its_counterpart():
+    rows = re.findall(r"^\| (`.*?) \| (.*) \|$", (PROJECT / "docs/nutch.md").read_text(), re.M)
+    counterparts = {name: ours for theirs, ours in rows for name in re.findall(r"`(.*?)`", theirs)}
+    assert PLUGINS - counterparts.keys() == set()
+    assert {name for name in PLUGINS if counterparts[name].startswith("None")} == LACKING

@@ -63,7 +63,7 @@ def write_warc(
 
 
 def _is_kept_out(row: UrlRow, robots: StoredRobots) -> bool:
-    was_withdrawn = row.noindex and row.revised is not None
+    was_withdrawn = row.opted_out or (row.noindex and row.revised is not None)
     return row.status in (Status.SKIPPED, Status.BLOCKED) or was_withdrawn or bool(robots.rule_against(row.url))
 
 
