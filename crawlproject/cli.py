@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from crawlproject.cmdline.command import Command
 
 _GROUPS = {
-    "Crawl": ["run", "inject", "generate", "reparse", "crawl", "runspider"],
+    "Crawl": ["run", "inject", "generate", "reparse", "rank", "crawl", "runspider"],
     "Watch and steer": ["serve", "pause", "resume", "stop", "set"],
     "See what happened": [
         "status",

@@ -140,6 +140,10 @@ class Seed:
     pass_number: int = 0
 
 
+#: The uses that an owner has spoken of, each with whether it is allowed.
+Usage = dict[str, bool]
+
+
 class RenderReport(TypedDict, total=False):
     """Why a page was rendered, and what that added. It is stored as it is, without the empty values."""
 
@@ -209,7 +213,9 @@ class UrlRow:
     extras: str | None = None  # a hash of the rest of its document
     readable: bool = False  # the stored response makes a document, unless that is withdrawn
     noindex: bool = False
-    opted_out: bool = False  # `noindex` is set because its owner forbids the crawl's `purpose`
+    own_usage: Usage | None = None  # what the stored response says of its use
+    site_usage: Usage | None = None  # and what robots.txt and tdmrep.json say
+    opted_out: bool = False  # these forbid the crawl's `purpose`. `readable` and `noindex` stay, so it can be undone
     comparable: bool = False  # it has enough content to be called a copy
     rendered: bool = False  # the browser added to the stored response
     rendering: RenderReport | None = None
@@ -240,6 +246,7 @@ class RobotsFile:
     fetched_at: float
     http_status: int
     body: bytes = b""
+    tdmrep: bytes | None = None  # the origin's tdmrep.json; None unless it was asked for
 
 
 @dataclass(slots=True)
@@ -356,9 +363,8 @@ class Page:
     modified: str | None = None
     structured: dict[str, Any] = field(default_factory=dict, repr=False)
     rows: list[dict[str, Any]] = field(default_factory=list, repr=False)
-    usage: dict[str, bool] = field(default_factory=dict, repr=False)  # the uses that its owner allows or forbids
+    usage: Usage = field(default_factory=dict, repr=False)  # what the response itself says
     license: str | None = None
-    opted_out: bool = False  # of the crawl's `purpose`. It is treated as `noindex` is
     selectors: Selectors | None = field(default=None, repr=False)  # those that `main_text` was chosen with
     doubtful_lines: tuple[int, int] | None = field(default=None, repr=False)  # at each end of the main text
     known_as: str | None = field(default=None, repr=False)  # the digest that an older release gave the same content
@@ -392,6 +398,7 @@ class Outcome:
     etag: str | None = None  # a 304's
     links_ahead: int = 0  # this many of the first links have been committed already
     private: bool = False  # the response came from a private address
+    site_usage: Usage | None = None  # what robots.txt and tdmrep.json say of the URL
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from crawlproject.store.crawls import Crawl
 
 _SERVERS = ("solr", "elasticsearch", "opensearch")
+_WITH_SERVERS = ("ca_file", "index_meta", "index_static")
 
 
 class Index(Command):
@@ -31,7 +32,7 @@ class Index(Command):
     def add_own_options(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("--all", action="store_true", help="Send every document again, changed or not.")
         super().add_own_options(parser)
-        add_flags(parser, [*_SERVERS, "profile", "ca_file"])
+        add_flags(parser, [*_SERVERS, "profile", *_WITH_SERVERS])
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         from crawlproject.outputs.index.follow import Reach, follow
@@ -61,7 +62,8 @@ class Index(Command):
         crawl = self.open_crawl(opts)
         options = sources.offline_options(crawl.entry().options)
         if named := {name: sources.typed[name] for name in _SERVERS if sources.typed.get(name)}:
-            return crawl, servers_in(Options(ca_file=options.ca_file, **named))
+            kept = {name: getattr(options, name) for name in _WITH_SERVERS}
+            return crawl, servers_in(Options(**kept, **named))
         self.settings.setdict(dict(options.scrapy), "spider")
         if not (targets := servers_in(options) + outputs_in(self.settings)):
             raise UsageError(

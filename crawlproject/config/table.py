@@ -168,8 +168,9 @@ class Options:
         None, optional(values.file), "FILE", "An Ed25519 key from `keygen`. Requests are then signed.")
     signature_agent: str | None = _option(
         None, optional(values.url), "URL", "The origin that publishes the key of signing_key.")
-    index_meta: tuple[str, ...] = _option((), values.words, "NAME", "Meta tags to send to an index, as metatag.NAME.")
-    index_static: tuple[str, ...] = _option((), values.words, "NAME=VALUE", "Fields that every indexed document gets.")
+    index_meta: tuple[str, ...] = _option(
+        (), values.meta_names, "NAME", "Meta tags to send to an index, as metatag.NAME.")
+    index_static: tuple[str, ...] = _option((), values.pairs, "NAME=VALUE", "Fields that every indexed document gets.")
     url_rewrite: str | None = _option(None, optional(values.file), "FILE", "A Nutch regex-normalize.xml.", rule=True)
     max_pages: int | None = _option(None, optional(whole(1)), "N", "Stop after requesting this many URLs.", once=True)
     refresh: bool = _option(False, values.flag, "BOOL", "Everything is due now, robots.txt too.", once=True)

@@ -12,6 +12,7 @@ from crawlproject.crawldb.commit import LAST, UnitOfWork, Writer
 from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.dedup import deduplicate, deduplicate_rest
 from crawlproject.crawldb.linkdb import LinkMemory, LinkUpdate
+from crawlproject.crawldb.usage import apply_new_rules
 from crawlproject.model import SKIPPED_STATES, SUCCESSFUL, HostRecord, Rejection, SkipReason, Status, UrlRow
 from crawlproject.policy.lifecycle import apply_verdict
 from crawlproject.policy.scope import Rules
@@ -51,7 +52,9 @@ def refilter(writer: Writer, config: CrawlConfig, only_skipped: bool) -> None:
         deduplicate_rest(writer, writer.commit(partial(_apply, batch)))
     for host in readmitted:
         _forget_empty_traps(crawl, host)
-    if crawl.entry().capped:
+    if not only_skipped:
+        apply_new_rules(writer, config)
+    if crawl.entry().capped or (config.options.url_rewrite and not only_skipped):
         _find_off_site_links(writer, config)
     crawl.note(judged_roots=version, refiltering=False)
 

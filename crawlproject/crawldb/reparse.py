@@ -105,6 +105,7 @@ def _update(results: list[_Result], config: CrawlConfig, memory: LinkMemory, uni
         row, links = unit.rows[result.row.key], result.page.links
         unit.stages[row.key] = LAST
         apply_content(row, result.stored.capture, result.page)
+        config.apply_purpose(row)
         if row.status is Status.DUPLICATE and row.duplicate_of is None:
             row.status = Status.FETCHED
         if row.document and result.is_edited:  # its digest covers only its title and main text

@@ -122,6 +122,7 @@ class Updater:
         rates = self._crawl.hosts.change_rates({row.host for row, _ in current if row.digest})
         for row, outcome in current:
             apply_outcome(row, outcome, self._config.timing, rates.get(row.host, ()))
+            self._config.apply_purpose(row)
             row.segment = segment if outcome.requested else row.segment
             known = self._progress.known[row.key]
             is_ours = row.redirect_to and not row.pass_number  # in a pass, Scrapy's middleware limits redirects

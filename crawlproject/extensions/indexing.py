@@ -38,11 +38,13 @@ def servers_in(options: Options) -> list[Target]:
     if not (options.solr or options.elasticsearch or options.opensearch):
         return []
     from crawlproject.outputs.index.elastic import Elastic
+    from crawlproject.outputs.index.nutch_fields import ExtraFields
     from crawlproject.outputs.index.solr import Solr
 
-    servers: list[Target] = [Solr(options.solr, options.ca_file)] if options.solr else []
+    extra = ExtraFields(options.index_meta, options.index_static)
+    servers: list[Target] = [Solr(options.solr, options.ca_file, extra)] if options.solr else []
     indexes = {"Elasticsearch": options.elasticsearch, "OpenSearch": options.opensearch}
-    return servers + [Elastic(product, url, options.ca_file) for product, url in indexes.items() if url]
+    return servers + [Elastic(product, url, options.ca_file, extra) for product, url in indexes.items() if url]
 
 
 def outputs_in(settings: BaseSettings) -> list[Target]:

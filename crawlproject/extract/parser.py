@@ -20,8 +20,10 @@ from crawlproject.extract.gzip import gunzip
 from crawlproject.extract.html.fields import Fields
 from crawlproject.extract.html.reader import HtmlReader, as_html
 from crawlproject.extract.links import Links
-from crawlproject.extract.relations import add_link_header, obey_header, refresh_target
+from crawlproject.extract.markdown_links import add_markdown_links
+from crawlproject.extract.relations import add_link_header, note_statement, obey_header, refresh_target
 from crawlproject.extract.sitemap import SITEMAP_ROOTS, read_sitemap
+from crawlproject.extract.usage import note_embedded_reservation
 from crawlproject.extract.xml import tags
 from crawlproject.model import Capture, Link, Page, Role, Script, Selectors, UrlRow, Via
 from crawlproject.policy import media, office
@@ -113,8 +115,10 @@ class Parser:
             page.scripts = [Script(decode(body, content_type), row.url, row.base or row.referrer or row.url)]
         elif kind in _TEXTS:
             page.text, page.readable = decode(body, content_type, url=row.url).replace("\r\n", "\n").strip("\n"), True
+            add_markdown_links(page, links)
         else:
             _read_data(links, kind, body, content_type)
+        note_embedded_reservation(page, body)
         if self.robots_tags.of(row.url) == "ignore":
             page.noindex = page.nofollow = False
         page.links = list(links.found.values())
@@ -140,6 +144,8 @@ class Parser:
                 add_link_header(page, links, _as_utf8(value))
             elif name == "refresh":
                 links.add(refresh_target(_as_utf8(value)))
+            else:
+                note_statement(page, name, value)
 
 
 def markup_of(url: str, kind: str, capture: Capture) -> str | bytes:

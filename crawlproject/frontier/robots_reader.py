@@ -15,7 +15,9 @@ from crawlproject.fetch.state import Purpose, RequestState
 from crawlproject.frontier.fetcher import Fetch, Fetcher
 from crawlproject.frontier.hosts.host import Host
 from crawlproject.frontier.hosts.pool import HostPool
+from crawlproject.frontier.tdmrep import download_tdmrep
 from crawlproject.model import RobotsFile
+from crawlproject.policy.robots import Robots
 from crawlproject.policy.urls import host_of, origin_of, target_of
 from crawlproject.terminal import say
 
@@ -45,6 +47,9 @@ class RobotsReader:
     async def _read(self, host: Host, origin: str, fetch: Fetch) -> None:
         try:
             response = await _download(f"{origin}/robots.txt", fetch)
+            body, tdmrep = response.body if 200 <= response.status < 300 else b"", None
+            if self._context.config.reads_tdmrep:
+                tdmrep = await download_tdmrep(host, origin, Robots(body, self._context.options.agent), fetch)
         except Postponed as why:
             if self._status.is_working and not (
                 host.gate.why_closed() or host.health.has_given_up
@@ -57,11 +62,11 @@ class RobotsReader:
         except Exception as error:  # from a middleware or handler of the user's
             self._fail(host, origin, TransientError("robots", repr(error)))
         else:
-            body, origins = response.body if 200 <= response.status < 300 else b"", [origin]
+            origins = [origin]
             if host_of(response.url) == host.name and target_of(response.url) == "/robots.txt":
                 origins.append(origin_of(response.url))  # it moved to https or www, where the pages will follow
             for each in dict.fromkeys(origins):
-                host.learn_robots(RobotsFile(each, self._context.now(), response.status, body))
+                host.learn_robots(RobotsFile(each, self._context.now(), response.status, body, tdmrep))
         finally:
             host.robots.note_read(origin)
 

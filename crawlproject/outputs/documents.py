@@ -11,6 +11,7 @@ from crawlproject.limits import MIB
 from crawlproject.model import Document, Heading, Selectors, UrlRow
 from crawlproject.outputs.site_template import SiteTemplates
 from crawlproject.policy.media import HTML, XHTML
+from crawlproject.policy.usage import USES, usage_of
 from crawlproject.store.crawls import Crawl
 from crawlproject.store.pages import StoredPage
 from crawlproject.times import iso
@@ -54,7 +55,7 @@ def _document(row: UrlRow, page: StoredPage, edges: tuple[int, int], markdown: b
         canonical=page.canonical or row.canonical,
         structured={"json_ld": [], "microdata": [], "meta": {}} | (page.structured or {}),
         rows=page.rows,
-        usage={use: page.usage.get(use) for use in ("search", "ai_input", "ai_train")},
+        usage=dict.fromkeys(USES) | usage_of(row),
         license=page.license,
     )
 

@@ -39,6 +39,8 @@ def extras_of(page: Page) -> str | None:
     """A hash of what a document holds besides its content."""
     if page.redacted_by:  # the removal may lie outside its main text
         return xxh3_64_hexdigest(json.dumps([page.description, page.fields, page.text], default=str).encode())
+    if page.license:
+        return xxh3_64_hexdigest(json.dumps([page.description, page.fields, page.license], default=str).encode())
     if not (page.description or page.fields):
         return None
     return xxh3_64_hexdigest(json.dumps([page.description, page.fields], default=str).encode())

@@ -11,6 +11,7 @@ from crawlproject.policy.duplicates import digests_for, extras_of
 from crawlproject.policy.schedule import Timing
 from crawlproject.policy.suspects.symptoms import MISSING_STATUSES, SOFT_404
 from crawlproject.policy.urls import hostname_of
+from crawlproject.policy.usage import usage_of
 from crawlproject.policy.validators import directives_of
 
 HELD = "held"  # the reason of a row whose last answer is not believed, or not yet
@@ -95,7 +96,7 @@ def _settle(row: UrlRow, outcome: Outcome, timing: Timing, waited: float, host_r
     interval = row.interval or timing.interval
     match outcome.status:
         case Status.FETCHED | Status.NOTMODIFIED:
-            first = row.digest is None
+            first, row.site_usage = row.digest is None, outcome.site_usage
             changed = outcome.capture is not None and apply_content(row, outcome.capture, outcome.page)
             row.status = Status.FETCHED if changed else Status.NOTMODIFIED
             row.interval = interval if first else schedule.next_wait(row, waited, changed, timing, host_rates)
@@ -128,8 +129,8 @@ def apply_content(row: UrlRow, capture: Capture, page: Page | None) -> bool:
     before = row.digest
     row.digest, row.digest_alias = digests_for(row, page, capture.body)
     row.etag, row.last_modified = (_validator(capture.header(name)) for name in ("etag", "last-modified"))
-    row.noindex = page is not None and page.readable and (page.noindex or page.opted_out)
-    row.opted_out = page is not None and row.noindex and not page.noindex
+    row.noindex = page is not None and page.readable and page.noindex
+    row.own_usage = page.usage if page and page.usage else None
     row.readable = page is not None and page.readable and not row.noindex
     row.directives = directives_of(capture.headers) or None
     row.comparable = page is not None and row.readable and bool(page.content)
@@ -156,13 +157,13 @@ def _validator(value: str | None) -> str | None:
 def _forget_content(row: UrlRow) -> None:
     row.digest = row.digest_alias = row.extras = row.etag = row.last_modified = row.canonical = row.duplicate_of = None
     row.readable = row.noindex = row.opted_out = row.comparable = row.rendered = False
-    row.directives = None
+    row.directives = row.own_usage = row.site_usage = None
     row.rendering = None
 
 
 def competes(row: UrlRow) -> bool:
     """May the row be an original or a copy?"""
-    return row.comparable and _stands(row)
+    return row.comparable and not row.opted_out and _stands(row)
 
 
 def _stands(row: UrlRow) -> bool:
@@ -184,10 +185,11 @@ def apply_original(row: UrlRow, original: UrlRow) -> None:
 
 def apply_revision(row: UrlRow, before: UrlRow | None, now: float, run_started: float) -> None:
     """Work out whether the row has a document, and note how that differs from when the run began."""
-    row.document = row.readable and row.duplicate_of is None and _stands(row)
+    row.document = row.readable and not row.opted_out and row.duplicate_of is None and _stands(row)
     had = before is not None and before.document
     edited = had and row.document and before is not None and before.digest != row.digest
     touched = had and before is not None and (before.extras, before.metadata) != (row.extras, row.metadata)
+    touched |= had and before is not None and usage_of(before) != usage_of(row)
     if had == row.document and not edited and not touched:
         return
     earlier = before.change if before is not None and (before.revised or 0.0) >= run_started else None

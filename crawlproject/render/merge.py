@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from crawlproject import limits
 from crawlproject.model import Link, Page, Role, Via
+from crawlproject.policy.usage import strictest
 
 
 def added_links(static: Page, rendered: Page, requested: Iterable[Link]) -> list[Link]:
@@ -42,6 +43,7 @@ def merge(static: Page, rendered: Page, added: list[Link], keep_text: bool) -> P
     page.links = followed[: limits.LINKS_PER_PAGE]
     page.scripts = list(dict.fromkeys([*static.scripts, *rendered.scripts]))
     page.noindex = static.noindex or (rendered.noindex and not keep_text)
+    page.usage, page.license = strictest(static.usage, rendered.usage), static.license or rendered.license
     page.rendered = True
     return page
 

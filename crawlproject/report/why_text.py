@@ -7,6 +7,7 @@ from typing import Any
 
 from crawlproject.model import SUCCESSFUL, Role, SkipReason, Status, UrlRow, Via
 from crawlproject.outputs.listings.records import URL_COLUMNS, url_record
+from crawlproject.policy.payment import PAYMENT
 from crawlproject.policy.urls import origin_of
 from crawlproject.report.hints import hint_for
 from crawlproject.report.render_text import rendering_facts
@@ -131,6 +132,8 @@ def _fate(row: UrlRow, account: Account) -> str:
     match row.status:
         case Status.SKIPPED:
             return f"skipped ({row.reason}): {_SKIPPED_AS.get(row.reason, 'a rule keeps it out')}"
+        case Status.BLOCKED if row.reason == PAYMENT:
+            return "blocked (payment): the server asks to be paid for it"
         case Status.BLOCKED:
             return f'blocked: {origin_of(row.url)}/robots.txt forbids it to "{account.options.agent}"'
         case Status.UNFETCHED:
@@ -153,6 +156,8 @@ def _kept(row: UrlRow) -> str:
         return "it is among the documents"
     if row.digest is None:
         return "no response is stored for it yet"
+    if row.opted_out and row.readable:
+        return "it is stored, but has no document since its owner opts out of the crawl's purpose"
     if "html" in (row.content_type or "") and row.role is not Role.SCRIPT and row.request is None:
         return "it is stored, but has no document since it is marked noindex"
     return "it is stored, and is of a kind that makes no document"

@@ -16,10 +16,12 @@ from crawlproject.limits import KIB
 from crawlproject.model import SKIPPED_STATES, SUCCESSFUL, Failure, Page, SkipReason, Status, UrlRow
 from crawlproject.outputs.listings.records import count_errors
 from crawlproject.policy.accounts import is_sign_in_url, redirects_to_sign_in
+from crawlproject.policy.payment import PAYMENT
 from crawlproject.policy.suspects.notices import is_sign_in_page
 from crawlproject.policy.suspects.symptoms import SOFT_404
 from crawlproject.policy.url_patterns import shape_of
 from crawlproject.policy.urls import key_of
+from crawlproject.policy.usage import combine
 from crawlproject.policy.views.shapes import names_a_view
 from crawlproject.run.progress import run_tally
 from crawlproject.store.urls import ResponseKind
@@ -87,14 +89,20 @@ def _overview(context: RunContext, counts: Mapping[str, int], tally: Counter[str
 
 
 def _documents(context: RunContext) -> str:
-    documents, others = 0, Counter[str]()
+    documents, others, forbidden = 0, Counter[str](), Counter[str]()
     for kind in context.crawl.urls.count_responses(context.crawl.hosts.names_having(_ANSWERED), _ANSWERED):
         if kind.document:
             documents += kind.rows
+            usage = combine(kind.site_usage, kind.own_usage)
+            forbidden.update({use.replace("_", "-"): kind.rows for use in usage if not usage[use]})
+        elif kind.opted_out and kind.status in SUCCESSFUL:
+            others[f"opted out of {context.options.purpose}"] += kind.rows
         elif why := _why_no_document(kind):
             others[why] += kind.rows
     reasons = ", ".join(f"{count:,} {why}" for why, count in others.most_common(2 * _NAMED))
-    return f"That makes {counted(documents, 'document')}." + (f" Not documents: {reasons}." if reasons else "")
+    line = f"That makes {counted(documents, 'document')}." + (f" Not documents: {reasons}." if reasons else "")
+    uses = ", ".join(f"{count:,} of {use}" for use, count in sorted(forbidden.items()))
+    return line + (f"\nDocuments that opt out of a use: {uses} (see --purpose)." if uses else "")
 
 
 def _why_no_document(kind: ResponseKind) -> str | None:
@@ -171,6 +179,8 @@ def _first_failures(context: RunContext) -> Iterator[str]:
 
 
 def _describe(context: RunContext, row: UrlRow) -> str:
+    if row.reason == PAYMENT:
+        return f"asks for payment ({row.rule})."
     if row.status is Status.BLOCKED:
         return f'is forbidden to "{context.options.agent}" by robots.txt ({row.rule}).'
     if row.status is Status.GONE:

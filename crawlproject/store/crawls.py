@@ -68,6 +68,7 @@ class Entry:
     safeguards: str | None = None  # the last run's, each with the file that gave it, as JSON
     page_editors: str | None = None  # the user's classes that saw the last run's pages, with their versions, as JSON
     refiltering: bool = False  # a change of rules has reached only some of the rows
+    ranked_at: float | None = None  # when `rank` last replaced the scores
     capped: bool = False  # some off-site links have no row
     unfed_since: float | None = None  # when a run began that was killed before it wrote its feeds
 

@@ -108,6 +108,13 @@ class Hosts:
         doc = self.collection.find_one({"_id": name})
         return _record(doc) if doc else None
 
+    def robots_of(self, names: Iterable[str]) -> list[tuple[str, list[RobotsFile]]]:
+        """The stored files of those of these hosts that have any."""
+        wanted = list(names)
+        query = {"_id": {"$in": wanted}, "robots": {"$exists": True}}
+        docs = self.collection.find(query, {"robots": True}) if wanted else ()
+        return [(doc["_id"], [RobotsFile(**file) for file in doc["robots"]]) for doc in docs]
+
     def scan(self, *, with_traps: bool = False) -> Iterator[HostRecord]:
         query: Doc = {"traps.0": {"$exists": True}} if with_traps else {}
         while docs := list(self.collection.find(query, sort=[("_id", 1)], limit=500)):

@@ -16,7 +16,7 @@ from pymongo.errors import BulkWriteError
 
 from crawlproject import limits
 from crawlproject.batching import batches
-from crawlproject.model import SKIPPED_STATES, Change, Role, Status, UrlRow, Via
+from crawlproject.model import SKIPPED_STATES, Change, Role, Status, UrlRow, Usage, Via
 from crawlproject.policy.urls import origin_of
 from crawlproject.store.connection import Doc
 
@@ -42,6 +42,9 @@ class ResponseKind(NamedTuple):
     document: bool = False
     noindex: bool = False
     content_type: str | None = None
+    opted_out: bool = False
+    own_usage: Usage | None = None
+    site_usage: Usage | None = None
 
 
 def to_doc(row: UrlRow) -> Doc:
@@ -251,7 +254,7 @@ class Urls:
 
     def count_responses(self, hosts: Iterable[str], states: Many[str]) -> Iterator[ResponseKind]:
         """It reads every row that it counts."""
-        names = ("state", "reason", "document", "noindex", "content_type")
+        names = ("state", "reason", "document", "noindex", "content_type", "opted_out", "own_usage", "site_usage")
         sums = {"_id": {name: f"${name}" for name in names}, "rows": {"$sum": 1}}
         for batch in batches(hosts, _BATCH):
             chosen = {"host": {"$in": batch}, "state": {"$in": list(states)}}

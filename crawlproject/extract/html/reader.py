@@ -20,7 +20,7 @@ from crawlproject.extract.html.metadata import Metadata
 from crawlproject.extract.html.view import View, parse
 from crawlproject.extract.html.walk import Survey
 from crawlproject.extract.links import Links
-from crawlproject.extract.relations import add_related, obey, refresh_target
+from crawlproject.extract.relations import add_related, note_license, note_statement, obey, refresh_target
 from crawlproject.model import Page, Role, Script
 from crawlproject.policy.media import is_json, is_script, media_type
 
@@ -91,7 +91,11 @@ class HtmlReader:
             add_element_links(links, node, attributes)
         self._scripts |= dict.fromkeys(Script(source, links.base, links.base) for source in found.handlers)
         self._add_anchors(found)
-        mark_links(links, self._page.url, {one: nodes for one, nodes in found.links.items() if one in found.related})
+        related = {one: nodes for one, nodes in found.links.items() if one in found.related}
+        mark_links(links, self._page.url, related)
+        for reference, nodes in related.items():
+            if depth == 0 and "license" in (nodes[0].attributes.get("rel") or "").lower().split():
+                note_license(self._page, links, reference)
         if fallback is not None:
             self._read_links(fallback, depth + 1)
         elif depth:
@@ -146,6 +150,8 @@ class HtmlReader:
             obey(self._page, content)
         elif depth == 0 and name == "content-language":
             self._content_language = self._content_language or content
+        elif depth == 0:
+            note_statement(self._page, name, content)
 
 
 def _anchor_of(nodes: list[LexborNode]) -> str:

@@ -9,8 +9,9 @@ from dataclasses import replace
 from crawlproject.fetch.context import RunContext
 from crawlproject.fetch.errors import FetchError, Refused
 from crawlproject.memory import drop_tracebacks
-from crawlproject.model import RobotsFile
+from crawlproject.model import RobotsFile, Usage
 from crawlproject.policy.robots import Robots
+from crawlproject.policy.urls import origin_of
 
 _ORIGINS_KEPT = 8  # each file may be 512 KiB, and they share a record
 
@@ -25,12 +26,20 @@ class RobotsCache:
 
     def _read(self, file: RobotsFile) -> tuple[RobotsFile, Robots]:
         """The body is needed only to be stored again, so it is kept compressed."""
-        return replace(file, body=zlib.compress(file.body, 1)), Robots(file.body, self._context.options.agent)
+        rules = Robots(file.body, self._context.options.agent, file.tdmrep)
+        return replace(file, body=zlib.compress(file.body, 1)), rules
 
     def rules(self, origin: str) -> Robots | None:
         """The origin's rules, or None if they are yet to be read or have expired."""
         file, rules = self._files.get(origin) or (None, None)
-        return rules if file and file.fetched_at >= self._context.robots_cutoff() else None
+        if file is None or (file.tdmrep is None and self._context.config.reads_tdmrep):
+            return None
+        return rules if file.fetched_at >= self._context.robots_cutoff() else None
+
+    def usage_for(self, url: str) -> Usage:
+        """What the files say of a URL's use, even if they have expired since it was requested."""
+        _, rules = self._files.get(origin_of(url)) or (None, None)
+        return rules.usage_for(url) if rules else {}
 
     def error(self, origin: str) -> FetchError | Refused | None:
         """Why the origin's file is out of reach, if it is."""

@@ -15,6 +15,7 @@ from crawlproject.crawldb.refilter import refilter
 from crawlproject.crawldb.steering import refilter_for_steering, steered
 from crawlproject.crawldb.suspects import OutageGuard
 from crawlproject.crawldb.updatedb import Committed, Updater
+from crawlproject.crawldb.usage import apply_new_files
 from crawlproject.fetch.context import RunContext
 from crawlproject.frontier.buffer import Batch
 from crawlproject.model import HostRecord, Outcome, SkipReason, UrlRow
@@ -136,6 +137,7 @@ class StoreExchange:
             context.run = self._crawl.entry().run or context.run  # another worker may have begun the next round
         selection = context.selection()
         self._write(request.batch, selection, result)
+        apply_new_files(context.writer, context.config, request.saves)
         self._crawl.hosts.save(context.writer.id, request.saves)
         self._review(request, selection, result)
         self._release(request.releases, selection, result.spot_checked)

@@ -10,7 +10,7 @@ from typing import Any
 
 from crawlproject.errors import CrawlError, UsageError
 from crawlproject.model import UrlRow
-from crawlproject.outputs.index.nutch_fields import FIELDS, Kind, id_of, nutch_fields
+from crawlproject.outputs.index.nutch_fields import FIELDS, ExtraFields, Kind, id_of, nutch_fields
 from crawlproject.outputs.index.server import TRANSIENT_STATUSES, Answer, Server, complaint_in, encode, in_halves
 from crawlproject.outputs.index.target import Parcel, Rejections
 from crawlproject.terminal import say
@@ -42,7 +42,8 @@ class Elastic:
 
     takes_anchors = True
 
-    def __init__(self, product: str, url: str, ca_file: str | None = None) -> None:
+    def __init__(self, product: str, url: str, ca_file: str | None = None, extra: ExtraFields | None = None) -> None:
+        self.extra = extra
         self._server = Server(product, url, ca_file)
         self.name = self._server.name
         if re.search(r"^_|[*,#]", url.rpartition("/")[2]):
@@ -78,7 +79,7 @@ class Elastic:
         return int(self._server.member(answer, "count", _CURE))
 
     def write(self, parcels: Sequence[Parcel]) -> Rejections:
-        documents = {parcel.row.key: nutch_fields(parcel) for parcel in parcels}
+        documents = {parcel.row.key: nutch_fields(parcel, self.extra) for parcel in parcels}
         self._declare(name for document in documents.values() for name in document)
         return self._bulk({key: _action("index", doc["id"]) + encode(doc) + b"\n" for key, doc in documents.items()})
 

@@ -71,6 +71,9 @@ class _Pass:
         self._position = Position()
         self._tally = Tally()
         self._waits = 0
+        # What alters all the documents of a search server at once. Only those have `boost` and extra fields.
+        shared = [crawl.entry().ranked_at, *(target.extra or ())] if hasattr(target, "extra") else []
+        self._shared = shared if any(shared) else []
 
     def run(self, reach: Reach) -> Tally:
         with self._deliveries.locked(self._wait):
@@ -158,7 +161,7 @@ class _Pass:
         if not row.document:
             return f"withdrawn{mark}"
         version = [row.revised, row.metadata, anchors_of(row) if self._target.takes_anchors else None]
-        return xxh3_64_hexdigest(json.dumps(version).encode()) + mark
+        return xxh3_64_hexdigest(json.dumps([*version, *self._shared]).encode()) + mark
 
     def _announce(self, rows: Sequence[UrlRow]) -> None:
         """Noted before they leave, or a document that arrived just before a crash would never be deleted."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from crawlproject.model import UrlRow
-from crawlproject.outputs.index.nutch_fields import id_of, nutch_fields
+from crawlproject.outputs.index.nutch_fields import ExtraFields, id_of, nutch_fields
 from crawlproject.outputs.index.server import Answer, Server, encode, in_halves
 from crawlproject.outputs.index.solr_schema import CURE, SolrSchema
 from crawlproject.outputs.index.target import Parcel, Rejections
@@ -15,7 +15,8 @@ from crawlproject.terminal import say
 class Solr:
     takes_anchors = True
 
-    def __init__(self, url: str, ca_file: str | None = None) -> None:
+    def __init__(self, url: str, ca_file: str | None = None, extra: ExtraFields | None = None) -> None:
+        self.extra = extra
         self._server = Server("Solr", url, ca_file)
         self.name = self._server.name
         self._left_out: set[str] = set()
@@ -31,7 +32,7 @@ class Solr:
         return int(self._server.member(answer, "response", CURE)["numFound"])
 
     def write(self, parcels: Sequence[Parcel]) -> Rejections:
-        documents = {parcel.row.key: nutch_fields(parcel) for parcel in parcels}
+        documents = {parcel.row.key: nutch_fields(parcel, self.extra) for parcel in parcels}
         self._schema.prepare_for({name for document in documents.values() for name in document})
         return self._update(list(documents), lambda keys: [self._schema.fitted(documents[key]) for key in keys])
 

@@ -60,7 +60,7 @@ def _why_withdrawn(row: UrlRow) -> str:
         case Status.GONE:
             return row.reason or f"http_{row.http_status}"
         case Status.BLOCKED:
-            return "robots"
+            return row.reason or "robots"
         case Status.SKIPPED | Status.RETRY | Status.FAILED:
             return row.reason or row.status.value
         case Status.REDIRECTED | Status.DUPLICATE:

@@ -12,6 +12,7 @@ from crawlproject.limits import MIB
 from crawlproject.model import Failure, Outcome, Page, Status
 from crawlproject.policy.accounts import is_sign_in_url, redirects_to_sign_in
 from crawlproject.policy.duplicates import digest_of
+from crawlproject.policy.payment import PAYMENT
 from crawlproject.policy.suspects import notices
 from crawlproject.policy.text import words_of
 from crawlproject.policy.urls import target_of, without_fragment
@@ -67,7 +68,7 @@ def symptom_of(outcome: Outcome, stored_text: str | None, had_password_field: bo
         return Symptom(Failure.CHALLENGE, "got a bot check")
     if status is Status.GONE and outcome.reason == SOFT_404:
         return Symptom(Failure.MISSING, 'said "not found"')
-    if status is Status.GONE:
+    if status is Status.GONE or (outcome.reason == PAYMENT and outcome.row.document):
         return Symptom(Failure.MISSING if code in MISSING_STATUSES else Failure.REFUSED, f"answered HTTP {code}")
     if status in (Status.RETRY, Status.FAILED) and (code is None or code >= 400):
         return Symptom(Failure.ERROR, f"answered HTTP {code}" if code else "got no answer")
