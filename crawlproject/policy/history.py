@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 
 from crawlproject.model import Change, Revision, SkipReason, Status, UrlRow
+from crawlproject.policy.usage import usage_of
 
 MOST_REVISIONS = 5000  # of one URL, whose row must stay small
 
@@ -38,7 +39,7 @@ def record_revision(row: UrlRow, before: UrlRow | None, now: float, run_started:
         change = Change.GONE
     elif before.edition != row.edition:
         change = Change.CHANGED
-    elif (before.page_version, before.metadata) != (row.page_version, row.metadata):
+    elif (before.page_version, before.metadata, usage_of(before)) != (row.page_version, row.metadata, usage_of(row)):
         change = None
     else:
         return
@@ -73,6 +74,8 @@ def why_withdrawn(row: UrlRow) -> str:
 
 def is_kept_out(row: UrlRow) -> bool:
     """Does the site's owner, or the user, forbid showing any version of it?"""
+    if row.noindex or row.opted_out:
+        return True
     if row.status is Status.SKIPPED:
-        return row.reason in (SkipReason.EXCLUDE, SkipReason.URLFILTER, SkipReason.FORGOTTEN) or row.noindex
-    return row.noindex or row.status is Status.BLOCKED
+        return row.reason in (SkipReason.EXCLUDE, SkipReason.URLFILTER, SkipReason.FORGOTTEN)
+    return row.status is Status.BLOCKED

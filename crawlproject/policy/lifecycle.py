@@ -129,7 +129,7 @@ def _settle(
     interval = row.interval or timing.interval
     match outcome.status:
         case Status.FETCHED | Status.NOTMODIFIED:
-            first = row.digest is None
+            first, row.site_usage = row.digest is None, outcome.site_usage
             changed = outcome.capture is not None and apply_content(row, outcome.capture, outcome.page, versioning)
             row.status = Status.FETCHED if changed else Status.NOTMODIFIED
             row.interval = interval if first else schedule.next_wait(row, waited, changed, timing, host_rates)
@@ -171,8 +171,8 @@ def apply_content(row: UrlRow, capture: Capture, page: Page | None, versioning: 
     row.latest_digest = None if latest == row.digest else latest
     row.edition, row.page_version, row.response_hash = versioning.edition, versioning.version, None
     row.etag, row.last_modified = (_validator(capture.header(name)) for name in ("etag", "last-modified"))
-    row.noindex = page is not None and page.readable and (page.noindex or page.opted_out)
-    row.opted_out = page is not None and row.noindex and not page.noindex
+    row.noindex = page is not None and page.readable and page.noindex
+    row.own_usage = page.usage if page and page.usage else None
     row.readable = page is not None and page.readable and not row.noindex
     row.directives = directives_of(capture.headers) or None
     row.comparable = page is not None and row.readable and bool(page.content)
@@ -201,13 +201,13 @@ def _forget_content(row: UrlRow) -> None:
     row.digest = row.latest_digest = row.response_hash = row.canonical = row.duplicate_of = None
     row.etag = row.last_modified = None
     row.readable = row.noindex = row.opted_out = row.comparable = row.rendered = False
-    row.directives = None
+    row.directives = row.own_usage = row.site_usage = None
     row.rendering = None
 
 
 def competes(row: UrlRow) -> bool:
     """May the row be an original or a copy?"""
-    return row.comparable and _stands(row)
+    return row.comparable and not row.opted_out and _stands(row)
 
 
 def _stands(row: UrlRow) -> bool:
@@ -228,7 +228,7 @@ def apply_original(row: UrlRow, original: UrlRow) -> None:
 
 
 def has_document(row: UrlRow) -> bool:
-    return row.readable and row.duplicate_of is None and _stands(row)
+    return row.readable and not row.opted_out and row.duplicate_of is None and _stands(row)
 
 
 def ask_again(row: UrlRow, request: Link | Seed) -> None:
