@@ -12,7 +12,7 @@ import random
 from dataclasses import dataclass
 
 from benchmarks.rig.measure import table
-from crawlproject.model import Capture, Outcome, Status, UrlRow
+from crawlproject.model import Capture, Outcome, Status, UrlRow, Versioning
 from crawlproject.policy.lifecycle import apply_outcome
 from crawlproject.policy.schedule import DAY, RATES, Timing
 
@@ -52,10 +52,10 @@ def visits_of(pages: list[Changes], end: float, timing: Timing) -> list[list[flo
     due, rates = [(0.0, number) for number in range(len(pages))], [0] * len(RATES)
     while due[0][0] < end - 1e-3:
         now, number = due[0]
-        row, version = rows[number], str(bisect.bisect(pages[number], now)).encode()
+        row, versioning = rows[number], Versioning(edition=bisect.bisect(pages[number], now))
         visits[number].append(now)
         before = row.belief or bytes(len(RATES))
-        apply_outcome(row, Outcome(row, now, Status.FETCHED, capture=Capture(200, [], version)), timing, rates)
+        apply_outcome(row, Outcome(row, now, Status.FETCHED, capture=Capture(200, [], b"")), timing, rates, versioning)
         rates = [total + new - old for total, new, old in zip(rates, row.belief or before, before, strict=True)]
         heapq.heapreplace(due, (row.due, number))
     return visits

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawlproject.model import Capture, Link, Outcome, Page, Status, UrlRow, Via
+from crawlproject.model import Capture, Link, Outcome, Page, Status, UrlRow, Versioning, Via
 from crawlproject.policy.duplicates import mostly_agree
 from crawlproject.policy.lifecycle import apply_content, apply_outcome
 from crawlproject.policy.schedule import DAY, Timing
@@ -34,11 +34,13 @@ HOUR = DAY / 24
 )
 def test_the_wait_after_a_series_of_answers(answers, timing, wait):
     """A letter is a page's content, 4 is a 404 and 5 a 500."""
-    row = UrlRow("a.example 0", "https://a.example/")
+    row, edition, stored = UrlRow("a.example 0", "https://a.example/"), 0, None
     for now, answer in enumerate(answers):
         status = {"4": Status.GONE, "5": Status.RETRY}.get(answer, Status.FETCHED)
         capture = Capture(200, [], answer.encode()) if status is Status.FETCHED else None
-        apply_outcome(row, Outcome(row, now, status, capture=capture), timing)
+        edition += capture is not None and answer != stored
+        stored = answer if capture else stored
+        apply_outcome(row, Outcome(row, now, status, capture=capture), timing, (), Versioning(edition))
     assert row.due - now == pytest.approx(wait)
 
 
@@ -48,7 +50,7 @@ def test_the_wait_after_a_series_of_answers(answers, timing, wait):
 def test_a_page_keeps_its_304s_unless_the_browser_added_text_or_showed_a_link(dom, anchor, needs_browser):
     row = UrlRow("a.example 0", "https://a.example/")
     page = Page(row.url, rendered=True, dom=dom, links=[Link("https://a.example/more", anchor, Via.DOM)])
-    apply_content(row, Capture(200, [], b""), page)
+    apply_content(row, Capture(200, [], b""), page, Versioning())
     assert row.rendered is needs_browser
 
 
