@@ -10,6 +10,7 @@ BYTES_PER_HEADER = 500  # in memory, for the budgets
 REDIRECT_HOPS = 20  # the Fetch standard's limit
 LINKS_PER_PAGE = 100_000
 LINK_BYTES_PER_PAGE = 16 * MIB  # of their URLs, each of which may repeat a long base
+TEXT_CHARACTERS = 64 * MIB  # of a PDF or an office file
 ANCHOR_LENGTH = 200
 INLINKS_PER_URL = 10
 OFF_SITE_ROWS = 100_000

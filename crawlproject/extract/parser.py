@@ -103,11 +103,11 @@ class Parser:
         elif kind in _PAGES:
             self._read_page(page, links, body, encoding_of(body, content_type, markup=True, url=row.url), dom)
         elif kind == media.PDF:
-            from crawlproject.extract.pdf import read_pdf
+            from crawlproject.extract.pdf.reader import read_pdf
 
             read_pdf(page, links, body)
         elif kind in office.KINDS:
-            from crawlproject.extract.office import read_office
+            from crawlproject.extract.office.reader import read_office
 
             read_office(page, links, body)
         elif media.is_script(kind):

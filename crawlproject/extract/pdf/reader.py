@@ -1,10 +1,8 @@
-"""A PDF's text, title and links. PDFium is not thread-safe and can hang or crash, so this runs in a worker."""
+"""A PDF's content, title and links. PDFium is not thread-safe and can hang or crash, so this runs in a worker."""
 
 from __future__ import annotations
 
 import ctypes
-import math
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
@@ -13,18 +11,19 @@ from typing import Any
 import pypdfium2
 import pypdfium2.raw as pdfium
 
-from crawlproject.extract.bidi import has_right_to_left, in_reading_order
 from crawlproject.extract.errors import UnreadableError
 from crawlproject.extract.html.text import one_line
 from crawlproject.extract.links import Links
-from crawlproject.limits import MIB
+from crawlproject.extract.pdf.drawings import Drawings, form_values, read_drawings
+from crawlproject.extract.pdf.grids import take_tables
+from crawlproject.extract.pdf.layout import phrases_of
+from crawlproject.extract.pdf.shapes import Sheet
+from crawlproject.extract.pdf.words import SPELLINGS, WordReader
+from crawlproject.extract.pdf.writer import write_content
+from crawlproject.limits import TEXT_CHARACTERS
 from crawlproject.model import Page
 
-PDF_CHARACTERS = 64 * MIB
-_SPELLINGS = {
-    **dict.fromkeys([*range(9), *range(14, 32), 0xAD, 0xFFFE, 0xFFFF]),  # 2 and FFFE mark a hyphen at a line's end
-    **dict(zip(range(0xFB00, 0xFB07), ["ff", "fi", "fl", "ffi", "ffl", "st", "st"], strict=True)),
-}
+_STUDIED_CHARACTERS = 600_000  # later sheets are read a line at a time, so that a long book keeps to its CPU time
 
 
 def read_pdf(page: Page, links: Links, body: bytes) -> None:
@@ -36,42 +35,33 @@ def read_pdf(page: Page, links: Links, body: bytes) -> None:
     with closing(document):
         page.title = _about(document, b"Title")
         page.description = _about(document, b"Subject") or None
-        texts, length = [], 0
+        document.init_forms()
+        sheets, length = [], 0
         for number in range(len(document)):
             try:
-                texts.append(_read_sheet(document, number, links))
+                with closing(document[number]) as sheet, closing(sheet.get_textpage()) as text:
+                    length += text.count_chars()
+                    if length > TEXT_CHARACTERS:
+                        raise UnreadableError("too_large", f"the PDF has more than {TEXT_CHARACTERS} characters")
+                    # A URL in the text may be cut by the end of its line, so the author's own links are preferred.
+                    for reference in list(_linked(document, sheet)) or list(_spelt_out(text)):
+                        links.add(reference)
+                    sheets.append(_read_sheet(document, sheet, text, number + 1, is_quick=length > _STUDIED_CHARACTERS))
             except pypdfium2.PdfiumError:
                 continue  # the other sheets may be sound
-            if (length := length + len(texts[-1])) > PDF_CHARACTERS:
-                raise UnreadableError("too_large", f"the PDF has more than {PDF_CHARACTERS} characters of text")
-    if not texts:
+    if not sheets:
         raise UnreadableError("unreadable", "the PDF is damaged")
-    page.text, page.readable = "\n".join(filter(None, texts)), True
+    write_content(page, sheets)
+    page.readable = True
 
 
-def _read_sheet(document: Any, number: int, links: Links) -> str:
-    with closing(document[number]) as sheet, closing(sheet.get_textpage()) as words:
-        # A URL in the text may be cut by the end of its line, so the author's own links are preferred.
-        for reference in list(_linked(document, sheet)) or list(_spelt_out(words)):
-            links.add(reference)
-        text = words.get_text_range(errors="replace")
-        if has_right_to_left(text):
-            text = "\n".join(_lines_in_reading_order(words))
-    return "\n".join(filter(None, map(one_line, text.translate(_SPELLINGS).splitlines())))
-
-
-def _lines_in_reading_order(words: Any) -> Iterator[str]:
-    def left_of(start: int, offset: int) -> float:
-        left: float = words.get_charbox(start + offset)[0]
-        return left
-
-    codes = (pdfium.FPDFText_GetUnicode(words, index) for index in range(words.count_chars()))
-    start = 0
-    for line in "".join(chr(code if code <= sys.maxunicode else 0) for code in codes).split("\n"):
-        is_upright = has_right_to_left(line) and math.cos(pdfium.FPDFText_GetCharAngle(words, start)) > 0.9
-        ordered = in_reading_order(line, partial(left_of, start)) if is_upright else line
-        yield ordered.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        start += len(line) + 1
+def _read_sheet(document: Any, sheet: Any, text: Any, number: int, is_quick: bool) -> Sheet:
+    reader = WordReader(text)
+    words = [*reader.words(whole_lines=is_quick), *form_values(document, sheet, reader.frame)]
+    drawings = read_drawings(sheet, reader.frame) if words and not is_quick else Drawings()
+    tables, words = take_tables(words, drawings.rules)
+    box = reader.frame.box(*sheet.get_bbox())
+    return Sheet(number, box.top, box.bottom, phrases_of(words, drawings.dots), tables, reader.sideways())
 
 
 def _linked(document: Any, sheet: Any) -> Iterator[str]:
@@ -100,7 +90,7 @@ def _spelt_out(words: Any) -> Iterator[str]:
 
 def _about(document: Any, key: bytes) -> str:
     value = _fetch(partial(pdfium.FPDF_GetMetaText, document, key)).decode("utf-16-le", "replace")
-    return one_line(value.translate(_SPELLINGS))
+    return one_line(value.translate(SPELLINGS))
 
 
 def _fetch(fill: Callable[[Any, int], int]) -> bytes:

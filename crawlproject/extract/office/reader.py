@@ -1,4 +1,4 @@
-"""The text, Markdown and links of Word, Excel, PowerPoint, OpenDocument, RTF and EPUB files. It runs in a worker."""
+"""The text, Markdown and links of an office file. It runs in a worker."""
 
 from __future__ import annotations
 
@@ -14,11 +14,12 @@ from crawlproject.extract.decode import decode
 from crawlproject.extract.errors import UnreadableError
 from crawlproject.extract.html.text import one_line
 from crawlproject.extract.links import Links
+from crawlproject.extract.office.workbooks import is_large_workbook, read_workbook
+from crawlproject.extract.office.writer import markdown_of
 from crawlproject.extract.xml import tags
 from crawlproject.model import Heading, Page
 from crawlproject.policy import media, office
 
-_CHARACTERS = 64 * limits.MIB
 _PROPERTIES = ("docProps/core.xml", "meta.xml")  # EPUB's is the package file, *.opf
 
 
@@ -29,28 +30,35 @@ def read_office(page: Page, links: Links, body: bytes) -> None:
             page.content_type = media.sniff("", body)
             return
         page.content_type = office.TYPES["xls" if kind == "xlsx" and body.startswith(office.OLE) else kind]
+    if is_large_workbook(page.content_type, body):
+        read_workbook(page, body)
+    else:
+        _read_document(page, links, body)
+    about = _properties(body)
+    page.title = about.get("title") or (page.headings[0]["text"] if page.headings else "")
+    page.author, page.description = about.get("creator"), about.get("description")
+    page.lang, page.readable = about.get("language"), True
+
+
+def _read_document(page: Page, links: Links, body: bytes) -> None:
     try:
         document = anydoc.to_document(body)
-        reader = _Reader(links)
-        page.text = "\n".join(reader.lines([*document.blocks, *(b for note in document.notes for b in note.blocks)]))
-        if len(page.text) > _CHARACTERS:
-            raise UnreadableError("too_large", f"the file has more than {_CHARACTERS} characters of text")
-        page.markdown = anydoc.to_markdown_bytes(body, ocr="reject").strip()  # the other mode uploads the file
     except anydoc.EncryptedError:
         raise UnreadableError("unreadable", "the file needs a password") from None
     except anydoc.ResourceLimitError as error:
         raise UnreadableError("too_large", f"the file unpacks to too much ({error.limit})") from None
     except anydoc.ConvertError:
         raise UnreadableError("unreadable", "the file is damaged") from None
+    reader = _Reader(links)
+    page.text = "\n".join(reader.lines([*document.blocks, *(b for note in document.notes for b in note.blocks)]))
+    if len(page.text) > limits.TEXT_CHARACTERS:
+        raise UnreadableError("too_large", f"the file has more than {limits.TEXT_CHARACTERS} characters of text")
+    page.markdown = markdown_of(document)
     page.headings = [
         Heading(level=block.level or 1, text=text, id=None)
         for block in document.blocks
         if block.kind == "heading" and (text := one_line(reader.words(block.content)))
     ]
-    about = _properties(body)
-    page.title = about.get("title") or (page.headings[0]["text"] if page.headings else "")
-    page.author, page.description = about.get("creator"), about.get("description")
-    page.lang, page.readable = about.get("language"), True
 
 
 class _Reader:
