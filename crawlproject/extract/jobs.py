@@ -4,18 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import msgspec
 
 from crawlproject import limits
 from crawlproject.batching import batches
-from crawlproject.extract.parser import ParseMode, Parser
+from crawlproject.extract.errors import UnreadableError
+from crawlproject.extract.html.content import content_of
+from crawlproject.extract.parser import PARSE_SECONDS, ParseMode, Parser, markup_of
 from crawlproject.extract.sitemap import read_sitemap
-from crawlproject.model import Capture, Link, Page, Script, UrlRow
+from crawlproject.model import Capture, Link, Page, Script, Selectors, UrlRow
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future
+
     from crawlproject.extract.js.literals import LiteralFinder
+
+T = TypeVar("T")
+
+#: Of a script, to be read at once: first, and then if that needed too much memory.
+PIECE_BYTES = (5 * limits.MIB, limits.MIB // 2)
 
 
 class PackedSitemap(NamedTuple):
@@ -60,15 +69,46 @@ def _finder() -> LiteralFinder:
     return LiteralFinder()
 
 
+def make_markdown(
+    url: str, kind: str, response: Capture | str, selectors: Selectors, main_text: str, edges: tuple[int, int]
+) -> str | None:
+    """`response` may be a rendered page's DOM. `edges` says how many lines to leave out at each end.
+
+    None if it does not give `main_text`, which a user's code or another release may have made.
+    """
+    from crawlproject.extract.html.markdown import markdown_of
+
+    markup = response if isinstance(response, str) else markup_of(url, kind, response)
+    content, base = content_of(markup, url, selectors, is_rendered=isinstance(response, str))
+    return markdown_of(content.without_lines(*edges), base) if content.text == main_text else None
+
+
+def start_in_pool(work: Callable[[], T], size: int, seconds: float = PARSE_SECONDS, is_slow: bool = False) -> Future[T]:
+    """`size` is that of the markup or the file that it reads."""
+    from crawlproject.extract.pool.pool import MARKUP_BYTES, Tier, allowance, shared_pool, tier_for
+
+    tier = max(tier_for(size, MARKUP_BYTES), Tier.SLOW if is_slow else Tier.QUICK)
+    return shared_pool().submit(work, allowance(seconds, size), tier)
+
+
 def parse_in_pool(parser: Parser, row: UrlRow, capture: Capture, dom: str | None = None) -> Page:
     """Parse a stored response within the limits of a parsing process. It blocks, so the event loop does not call it."""
-    from crawlproject.extract.pool.pool import Tier, allowance, run_in_pool
-
     mode = parser.mode(capture, dom)
     if mode is ParseMode.OWN:
         return parser.parse(row, capture, dom)
-    seconds = allowance(parser.seconds, len(dom or capture.body))
-    tier = Tier.SLOW if mode is ParseMode.SLOW else Tier.QUICK
-    page, links = run_in_pool(page_job(parser.portable(), row, capture, dom), seconds, tier)
+    work = page_job(parser.portable(), row, capture, dom)
+    page, links = start_in_pool(work, len(dom or capture.body), parser.seconds, mode is ParseMode.SLOW).result()
     page.links, page.dom = unpack(links), dom
     return page
+
+
+def literals_in_pool(scripts: Sequence[Script]) -> list[Link]:
+    """The links that scripts name, found within the same limits. It blocks too."""
+    size = sum(len(script.source) for script in scripts)
+    first, then = (partial(find_literals, scripts, piece) for piece in PIECE_BYTES)
+    try:
+        return unpack(start_in_pool(first, size).result())
+    except UnreadableError as error:
+        if error.reason != "unreadable":
+            raise
+    return unpack(start_in_pool(then, size).result())

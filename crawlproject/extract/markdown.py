@@ -9,11 +9,9 @@ from crawlproject.model import Heading
 
 # An underscore inside a word, or a lone `*`, `<` or `&`, means nothing to CommonMark and is left as it is.
 _INLINE = re.compile(
-    r"[`\[\]]|\\(?![^\W_]| )|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)"
-    r"|<(?![ \d=])|<(?=[^\s<>@]{1,64}@)|~(?=~|$|\S[^~]{0,200}~)|(?<=~)~|^~(?!\d)"
+    r"[`\[\]]|\\(?![^\W_]| )|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])|<(?![\d=.,%]*+ )|&(?=#?\w+;)|(?<! )~|~$"
 )
 _MAY_NEED_ESCAPES = re.compile(r"[`\[\]\\*_<&~]").search
-_CLOSING_MARKS = re.compile(r"(?:^|\s)#+$").search
 _IN_DESTINATION = str.maketrans({char: f"%{ord(char):02X}" for char in ' ()<>|\\`"\t\n\r'})
 _TICKS = re.compile("`+").findall
 _BLOCK_START = re.compile(r"\d{1,9}(?=[.)](?:\s|$))|(?=#{1,6}(?:\s|$)|>|[-+*](?:\s|$)|[-=|:][-=|:\s]*$)").match
@@ -30,7 +28,8 @@ def escape_line_start(line: str) -> str:
 
 
 def heading_line(level: int, inline: str) -> str:
-    return f"{'#' * level} {inline[:-1]}\\#" if _CLOSING_MARKS(inline) else f"{'#' * level} {inline}"
+    is_closing = f" {inline}".rstrip("#").endswith(" ")  # a last word of only `#` would close the heading
+    return f"{'#' * level} {inline[:-1]}\\#" if is_closing and inline else f"{'#' * level} {inline}"
 
 
 def paragraph(line: str) -> str:

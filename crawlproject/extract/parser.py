@@ -19,6 +19,7 @@ from crawlproject.extract.feed import FEED_ROOTS, add_feed_links, add_xml_links
 from crawlproject.extract.gzip import gunzip
 from crawlproject.extract.html.fields import Fields, Rows
 from crawlproject.extract.html.reader import HtmlReader, as_html
+from crawlproject.extract.language import standard_tag
 from crawlproject.extract.links import Links
 from crawlproject.extract.relations import add_link_header, obey_header, refresh_target
 from crawlproject.extract.sitemap import SITEMAP_ROOTS, read_sitemap
@@ -98,6 +99,7 @@ class Parser:
         page, links = Page(row.url, kind, rendered=dom is not None), Links(row.url)
         body, content_type = capture.body, _content_type(capture)
         self._read_headers(page, links, capture)
+        page.lang = header_language = standard_tag(capture.header("content-language"))
         if kind in self.others:
             _read_other(page, links, self.others[kind], body if dom is None else dom.encode(errors="replace"))
         elif kind in _PAGES:
@@ -121,8 +123,7 @@ class Parser:
         page.links = list(links.found.values())
         if page.nofollow:
             page.links = [link for link in page.links if link.role is Role.ASSET]
-        if page.readable and not page.lang:
-            page.lang = (capture.header("content-language") or "").partition(",")[0].strip() or None
+        page.lang = (standard_tag(page.lang) or header_language) if page.readable else None
         page.as_parsed = editable_parts(page)
         return page
 

@@ -19,7 +19,7 @@ from crawlproject.extract import jobs
 from crawlproject.extract.errors import ParseInterruptedError, UnreadableError
 from crawlproject.extract.gzip import GZIP_MAGIC
 from crawlproject.extract.parser import PARSE_SECONDS, ParseMode, Parser
-from crawlproject.extract.pool.pool import QUICK_SECONDS, Tier, allowance, shared_pool
+from crawlproject.extract.pool.pool import MARKUP_BYTES, QUICK_SECONDS, Tier, allowance, shared_pool, tier_for
 from crawlproject.fetch.budgets import ResultBudgets, size_of_links, size_of_page
 from crawlproject.fetch.errors import FetchError, TransientError
 from crawlproject.fetch.small_jobs import SmallJobs
@@ -37,11 +37,8 @@ _SMALL_BYTES = 48 * KIB  # until a crawl has had `_FIRST_BYTES` of it, which is 
 _FIRST_BYTES = MIB
 _HEAD_START_BYTES = 800 * KIB  # a process starts when so much of that is left, to be ready in time
 
-# The most input that usually fits the memory of the two lower tiers. A syntax tree takes 50 times its source's room.
-_MARKUP_BYTES = (2 * MIB, 6 * MIB)
-_SCRIPT_BYTES = (600 * KIB, 2 * MIB)
+_SCRIPT_BYTES = (600 * KIB, 2 * MIB)  # for the two lower tiers. A syntax tree takes 50 times its source's room
 _SCRIPT_WEIGHT = 4  # a script takes this many times as long as markup of its size
-_PIECE_BYTES = (5 * MIB, MIB // 2)  # of a script, to be read at once: first, and then if that needed too much memory
 
 
 class ResponseParser:
@@ -76,7 +73,7 @@ class ResponseParser:
             return await self._in_own_thread(partial(self._parser.parse, row, capture, dom)), False
         if mode is ParseMode.QUICK and self._is_small(size):
             return self._parser.parse(row, capture, dom), True
-        tier = max(_tier(size, _MARKUP_BYTES), Tier.SLOW if mode is ParseMode.SLOW else Tier.QUICK)
+        tier = max(tier_for(size, MARKUP_BYTES), Tier.SLOW if mode is ParseMode.SLOW else Tier.QUICK)
         work = jobs.page_job(self._portable, row, capture, dom)
         may_batch = mode is ParseMode.QUICK and size <= _SMALL_BYTES and owner is not None
         batched = await self._small_jobs.run(work, row.host) if may_batch else None
@@ -91,7 +88,7 @@ class ResponseParser:
                 sitemap = work()
             else:
                 size = 20 * len(body) if is_zipped else len(body)
-                sitemap = await self._in_pool(work, url, owner, size, _tier(size, _MARKUP_BYTES), 3 * PARSE_SECONDS)
+                sitemap = await self._in_pool(work, url, owner, size, tier_for(size, MARKUP_BYTES), 3 * PARSE_SECONDS)
         self.results.add(owner, host_of(url), sum(map(len, sitemap.parts)) + sum(map(getsizeof, sitemap.sitemaps)))
         return sitemap
 
@@ -105,11 +102,11 @@ class ResponseParser:
 
     async def _packed_literals(self, url: str, scripts: Sequence[Script], owner: object) -> bytes:
         sizes = [len(script.source) for script in scripts]
-        first, then = (partial(jobs.find_literals, scripts, piece) for piece in _PIECE_BYTES)
+        first, then = (partial(jobs.find_literals, scripts, piece) for piece in jobs.PIECE_BYTES)
         if self._is_small(_SCRIPT_WEIGHT * sum(sizes)):
             return first()
         # Its page is in memory until it is done, so it goes before the host's other pages.
-        tier = _tier(max(sizes), _SCRIPT_BYTES)
+        tier = tier_for(max(sizes), _SCRIPT_BYTES)
         run = partial(self._in_pool, url=url, owner=owner, size=sum(sizes), tier=tier, first=True)
         try:
             return await run(first)
@@ -150,11 +147,6 @@ class ResponseParser:
             return parse()
 
         return await loop.run_in_executor(self._own_thread, work)
-
-
-def _tier(size: int, most: tuple[int, int]) -> Tier:
-    quick, slow = most
-    return Tier.QUICK if size <= quick else Tier.SLOW if size <= slow else Tier.LARGE
 
 
 @contextmanager

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from scrapy.settings import BaseSettings, Settings
 
@@ -16,8 +18,11 @@ from crawlproject.crawldb.migrate import open_crawl
 from crawlproject.crawldb.refilter import refilter
 from crawlproject.crawldb.reparse import reparse
 from crawlproject.errors import UsageError
-from crawlproject.extract.jobs import parse_in_pool
-from crawlproject.extract.js.literals import LiteralFinder
+from crawlproject.extract.errors import UnreadableError
+from crawlproject.extract.jobs import literals_in_pool, parse_in_pool
+from crawlproject.extract.js.merging import merged
+from crawlproject.extract.parser import ParseMode
+from crawlproject.extract.pool.ahead import MOST_AHEAD, started_ahead
 from crawlproject.model import Link, Page, Status, UrlRow, Via
 from crawlproject.pipelines.offline import OfflinePipelines
 from crawlproject.progress import ProgressMeter
@@ -99,6 +104,19 @@ def _to_repeat(options: Options, stored: str) -> str:
     return json.dumps(kept)
 
 
+def _size_of(response: tuple[str, StoredPage]) -> int:
+    _, stored = response
+    return len(stored.capture.body) + len(stored.dom or "") + 2 * len(stored.text)  # the old text and the new
+
+
+def _literals(page: Page, stored_links: list[Link]) -> list[Link]:
+    """If its scripts pass a limit, what they gave before stands."""
+    try:
+        return literals_in_pool(page.scripts)
+    except UnreadableError:
+        return [link for link in stored_links if link.via is Via.JS]
+
+
 class _Rereader:
     """Does with a stored response what the spider, the renderer and the pipelines did with the fresh one."""
 
@@ -108,7 +126,7 @@ class _Rereader:
         self._pipelines = pipelines
         self._redacted = 0
         self._parser = config.parser
-        self._finder = LiteralFinder() if config.options.js else None
+        self._reads_scripts = config.options.js
         self._count = count
         self._has_own_spider = has_own_spider
         self._faults = 0
@@ -116,15 +134,37 @@ class _Rereader:
         self._filled: Counter[str] = Counter()  # by field
         self._rows = self._pages_with_rows = 0
 
-    def reread(self, row: UrlRow, stored: StoredPage, links: list[Link]) -> Page | None:
+    def reread(
+        self, responses: Iterator[tuple[str, StoredPage]], rows: dict[str, UrlRow], links: dict[str, list[Link]]
+    ) -> Iterator[tuple[str, StoredPage, Page | None]]:
+        """Several are parsed at a time. The user's parsers and pipelines see them one by one, on this thread."""
+        threads = ThreadPoolExecutor(MOST_AHEAD, "reparse")  # which mostly wait for the parsing processes
+
+        def start(response: tuple[str, StoredPage]) -> Callable[[], Page]:
+            key, stored = response
+            parse = partial(self._parse, rows[key], stored, links[key])
+            modes = (self._parser.mode(stored.capture, dom) for dom in {None, stored.dom})
+            return parse if ParseMode.OWN in modes else threads.submit(parse).result
+
+        wanted = ((key, stored) for key, stored in responses if self._is_wanted(stored))
+        try:
+            for (key, stored), parse in started_ahead(wanted, start, _size_of):
+                yield key, stored, self._processed(rows[key], parse)
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+
+    def _is_wanted(self, stored: StoredPage) -> bool:
         if stored.fields is None:  # its spider gave no page
-            return None
+            return False
         if not set(stored.redacted_by or ()) <= set(self._pipelines.names):  # it could not be redacted again
             self._redacted += 1
-            return None
+            return False
+        return True
+
+    def _processed(self, row: UrlRow, parse: Callable[[], Page]) -> Page | None:
         self._count()
         try:
-            page = self._pipelines.process(self._parse(row, stored, links))
+            page = self._pipelines.process(parse())
         except Exception as error:
             self._faults += 1
             if self._faults <= _SHOWN_FAULTS:
@@ -146,8 +186,9 @@ class _Rereader:
             page = merge(page, shown, added_links(page, shown, requested), keep_text=shown is page)
         if self._has_own_spider:
             page.links = links
-        elif self._finder and not page.nofollow:
-            page.links = self._finder.add_links(page.links, page.scripts) if page.scripts else page.links
+        elif self._reads_scripts and not page.nofollow:
+            if page.scripts:
+                page.links = merged(page.links, _literals(page, links))
             if stored.rendered and not stored.dom:  # the scripts that the browser added were not kept
                 urls = {link.url for link in page.links}
                 page.links += [link for link in links if link.via is Via.JS and link.url not in urls]

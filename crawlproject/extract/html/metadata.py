@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
 from typing import Any
+from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborNode
 
@@ -17,6 +18,7 @@ from crawlproject.extract.html.elements import Attributes
 from crawlproject.extract.html.structured import Item, listed, types_of
 from crawlproject.extract.html.text import one_line
 from crawlproject.extract.html.view import View
+from crawlproject.extract.language import detect_language, standard_tag
 
 _STORY = re.compile(r"Article|Posting|Recipe|Report|Question|HowTo|Review$").search
 _NO_STORY = re.compile(r"Comment|Image|Video|Organization|WebSite|Person|Answer").search
@@ -34,6 +36,7 @@ _BYLINE = re.compile(
     r"(?:(?:[Ww]ritten|[Pp]osted) by:?|[Bb]y:?|BY|Author:|Von|Par|Por) "
     r"((?:[A-ZÀ-Þ][\w.'’-]*(?: (?:and )?|$|(?=,))){2,6})"
 ).match
+_GENERIC_DOMAINS = ("ai", "cc", "co", "fm", "gg", "io", "me", "sh", "tv", "ws")  # countries' own, but sold to all
 _BEFORE, _AFTER = 4, 14  # passages around the heading in which a byline may stand
 _SHORT_LINE = 130
 _MOST_TIMES = 10
@@ -41,7 +44,8 @@ _HEADLINE_LENGTH, _AUTHOR_LENGTH = 500, 200
 
 
 class Metadata:
-    def __init__(self, view: View, content: Content, url: str) -> None:
+    def __init__(self, view: View, content: Content, url: str, lang: str | None = None) -> None:
+        self._lang = lang
         self._view, self._content, self._url = view, content, url
         self._meta = view.structured.meta
         self._all_things = view.structured.things()
@@ -111,10 +115,21 @@ class Metadata:
     def _referred(self, identifier: object) -> Item:
         return next((thing for thing in self._all_things if identifier and thing.get("@id") == identifier), {})
 
+    @cached_property
+    def _language(self) -> str | None:
+        """For dates. English is written in two orders, so a country's domain stands in for a region."""
+        language = self._lang or detect_language(self._content.text)
+        domain = (urlsplit(self._url).hostname or "").rpartition(".")[2]
+        is_country = len(domain) == 2 and domain not in _GENERIC_DOMAINS
+        return standard_tag(f"en-{domain}") if language == "en" and is_country else language
+
+    def _read_date(self, value: object) -> str | None:
+        return read_date(value, lambda: self._language)
+
     def published(self) -> str | None:
         said = chain(self._said("datePublished"), map(self._meta.get, _PUBLISHED), self._said("dateCreated"))
         return (
-            next(filter(None, map(read_date, said)), None)
+            next(filter(None, map(self._read_date, said)), None)
             or self._shown_date(self._near_heading, is_update=False)
             or date_in_url(self._url)
             or self._marked_date()
@@ -124,7 +139,9 @@ class Metadata:
 
     def modified(self) -> str | None:
         said = chain(self._said("dateModified"), map(self._meta.get, _MODIFIED))
-        return next(filter(None, map(read_date, said)), None) or self._shown_date(self._near_heading, is_update=True)
+        return next(filter(None, map(self._read_date, said)), None) or self._shown_date(
+            self._near_heading, is_update=True
+        )
 
     @cached_property
     def _near_heading(self) -> list[str]:
@@ -159,7 +176,7 @@ class Metadata:
             *(about.get("content") or about.get("datetime") for about in marked),
             *(moments if len(moments) == 1 else ()),
         ]
-        return next(filter(None, map(read_date, values)), None)
+        return next(filter(None, map(self._read_date, values)), None)
 
     def _shown_date(self, lines: list[str], is_update: bool) -> str | None:
         """A `time` element gives the exact moment of a line such as "3 days ago"."""
@@ -170,8 +187,8 @@ class Metadata:
                 line = line[word.start() :] if is_update else line[: word.start()]
             elif is_update:
                 continue
-            moments = (read_date(moment) for words, moment in self._shown_times if words and words in line)
-            if found := next(filter(None, moments), None) or date_in(line):
+            moments = (self._read_date(moment) for words, moment in self._shown_times if words and words in line)
+            if found := next(filter(None, moments), None) or date_in(line, lambda: self._language):
                 return found
         return None
 

@@ -19,6 +19,7 @@ from crawlproject.extract.html.marks import mark_links
 from crawlproject.extract.html.metadata import Metadata
 from crawlproject.extract.html.view import View, parse
 from crawlproject.extract.html.walk import Survey
+from crawlproject.extract.language import standard_tag
 from crawlproject.extract.links import Links
 from crawlproject.extract.relations import add_related, obey, refresh_target
 from crawlproject.model import Page, Role, Script
@@ -74,11 +75,12 @@ class HtmlReader:
         page, root = self._page, view.root.attributes
         page.text = f"{view.text}\n{fallback.text}".lstrip("\n") if fallback else view.text
         page.title, page.description = view.title, view.description or None
-        page.lang = (root.get("lang") or root.get("xml:lang") or self._content_language or "").strip() or None
+        tags = (root.get("lang"), root.get("xml:lang"), self._content_language)
+        page.lang = next(filter(None, map(standard_tag, tags)), page.lang)
         content = choose(view, fallback)
         page.main_text = None if content.text == page.text else content.text
         page.headings, page.doubtful_lines = content.headings(), content.doubtful_lines()
-        about = Metadata(view, content, page.url)
+        about = Metadata(view, content, page.url, page.lang)
         page.headline, page.author = about.headline(), about.author()
         page.published, page.modified = about.published(), about.modified()
         page.structured = view.structured.as_dict()

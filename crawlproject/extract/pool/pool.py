@@ -36,6 +36,7 @@ class Tier(IntEnum):
 
 MEMORY_BYTES = Tier.LARGE + Tier.QUICK  # of all the processes together
 QUICK_SECONDS = 1.0
+MARKUP_BYTES = (2 * MIB, 6 * MIB)  # for `tier_for`
 _TRIES = 3  # for a job whose process is killed from outside
 
 
@@ -235,6 +236,12 @@ def shared_pool() -> ParsingPool:
 
 
 os.register_at_fork(after_in_child=shared_pool.cache_clear)
+
+
+def tier_for(size: int, most: tuple[int, int]) -> Tier:
+    """`most` is the input that usually fits the memory of each of the two lower tiers."""
+    quick, slow = most
+    return Tier.QUICK if size <= quick else Tier.SLOW if size <= slow else Tier.LARGE
 
 
 def allowance(seconds: float, size: int) -> float:
