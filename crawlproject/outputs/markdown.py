@@ -38,7 +38,7 @@ def with_markdown(sources: Iterable[Source]) -> Iterator[tuple[Source, str | Non
         except (UnreadableError, ParseInterruptedError) as error:
             logger.warning("The Markdown of %s has only headings and paragraphs: %s.", source.row.url[:300], error)
             markdown = None
-        yield source, markdown
+        yield source, markdown or None
 
 
 def _size_of(source: Source) -> int:

@@ -116,7 +116,7 @@ def _customs(tag: str | None) -> _Customs:
 def _form(tokens: Sequence[tuple[str, str | tuple[str, int]]], months: Mapping[str, int]) -> re.Pattern[str] | None:
     """What matches a CLDR pattern with a month's name, such as `y 'm'. MMMM d 'd'.`, as far as its last field."""
     fields = {"y": _YEAR, "d": _DAY, "M": f"(?P<m>{'|'.join(map(re.escape, sorted(months, key=len)[::-1]))})\\.?"}
-    pieces = []
+    pieces: list[str] = []
     for _, value in tokens:
         if not fields:
             return re.compile("".join(pieces), re.I)
