@@ -17,8 +17,11 @@ from crawlproject.policy.lifecycle import apply_content, note_touched
 from crawlproject.policy.score import new_link_scores
 from crawlproject.store.pages import PageWrite, StoredPage
 
-#: Takes a row, its stored response and its stored links. Gives None to leave them as they are.
-Reread = Callable[[UrlRow, StoredPage, list[Link]], Page | None]
+#: Takes stored responses, their rows and their stored links, all by key. Gives None to leave one as it is.
+Reread = Callable[
+    [Iterator[tuple[str, StoredPage]], dict[str, UrlRow], dict[str, list[Link]]],
+    Iterator[tuple[str, StoredPage, Page | None]],
+]
 
 _BATCH_ROWS = 100
 _BATCH_BYTES = 16 * MIB
@@ -85,8 +88,7 @@ def _results(writer: Writer, reread: Reread) -> Iterator[list[_Result]]:
         rows = {row.key: row for row in batch}
         links = dict(pages.links_of(rows))
         results, size = [], 0
-        for key, stored in pages.get_many(rows):
-            page = reread(rows[key], stored, links[key])
+        for key, stored, page in reread(pages.get_many(rows), rows, links):
             if page is not None:
                 if stored.predates_main_text and rows[key].readable and page.readable:
                     page.known_as = rows[key].digest
