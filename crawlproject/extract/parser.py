@@ -19,6 +19,7 @@ from crawlproject.extract.feed import FEED_ROOTS, add_feed_links, add_xml_links
 from crawlproject.extract.gzip import gunzip
 from crawlproject.extract.html.fields import Fields, Rows
 from crawlproject.extract.html.reader import HtmlReader, as_html
+from crawlproject.extract.language import standard_tag
 from crawlproject.extract.links import Links
 from crawlproject.extract.markdown_links import add_markdown_links
 from crawlproject.extract.relations import add_link_header, note_statement, obey_header, refresh_target
@@ -100,16 +101,17 @@ class Parser:
         page, links = Page(row.url, kind, rendered=dom is not None), Links(row.url)
         body, content_type = capture.body, _content_type(capture)
         self._read_headers(page, links, capture)
+        page.lang = header_language = standard_tag(capture.header("content-language"))
         if kind in self.others:
             _read_other(page, links, self.others[kind], body if dom is None else dom.encode(errors="replace"))
         elif kind in _PAGES:
             self._read_page(page, links, body, encoding_of(body, content_type, markup=True, url=row.url), dom)
         elif kind == media.PDF:
-            from crawlproject.extract.pdf import read_pdf
+            from crawlproject.extract.pdf.reader import read_pdf
 
             read_pdf(page, links, body)
         elif kind in office.KINDS:
-            from crawlproject.extract.office import read_office
+            from crawlproject.extract.office.reader import read_office
 
             read_office(page, links, body)
         elif media.is_script(kind):
@@ -125,8 +127,7 @@ class Parser:
         page.links = list(links.found.values())
         if page.nofollow:
             page.links = [link for link in page.links if link.role is Role.ASSET]
-        if page.readable and not page.lang:
-            page.lang = (capture.header("content-language") or "").partition(",")[0].strip() or None
+        page.lang = (standard_tag(page.lang) or header_language) if page.readable else None
         page.as_parsed = editable_parts(page)
         return page
 
