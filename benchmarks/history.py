@@ -3,6 +3,7 @@
 bin/bench history [PAGES OF THE LARGE CRAWL]
 """
 
+import os
 import random
 import re
 import shutil
@@ -61,7 +62,8 @@ def row_of(number: int, revised: float) -> UrlRow:
 
 def listing(bench: Bench, size: int) -> None:
     """The rows are written straight into the store, one revised each second."""
-    store = Store(bench.command("db", "uri").strip())
+    os.environ["CRAWLPROJECT_MONGO_URI"] = bench.command("db", "uri").strip()
+    store = Store()
     crawl, end, cells = create_crawl(store, "large"), int(store.now()), []
     for rows in batches(row_of(number, end - number) for number in range(size)):
         crawl.urls.write([(None, row) for row in rows])
