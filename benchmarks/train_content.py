@@ -22,18 +22,22 @@ from crawlproject.extract.html.classifier import (
     Graph,
     Mean,
     Pick,
+    SlotMean,
     add_rows,
     forward,
     range_sums,
     running_sums,
 )
 from crawlproject.extract.html.features import Array, Features, features_of
+from crawlproject.extract.html.repeats import slots_of
 from crawlproject.extract.html.view import View, parse
 
 WIDTH, TOKEN_WIDTH = 32, 12
 FEWEST_PAGES = {"names": 20, "words": 60}  # that a token must be on, so that no one site is learned by heart
 BATCH, RATE, DECAY = 4, 3e-3, 0.05
-NEWS_REPEATS = 3  # there are few such pages
+KINDS = ("article", "collection", "documentation", "forum", "listing", "product", "service")
+KIND_WEIGHT = 0.1
+REPEATS = {"news": 3, "forum": 2, "collection": 2, "listing": 2, "product": 2}  # there are few such pages
 
 
 @dataclass
@@ -83,7 +87,7 @@ def example_of(page: MarkedPage) -> Example | None:
     view = View(parse(page.body))
     if not (passages := view.outline.passages):
         return None
-    features = features_of(view.outline, view.title, view.description, view.structured.kinds())
+    features = features_of(view.outline, slots_of(view.outline), view.title, view.description, view.hints())
     labels, lengths = label(passages, page.content)
     return Example(page.name, page.kind, page.content, passages, features, labels, lengths)
 
@@ -93,13 +97,15 @@ def vocabulary(examples: list[Example], field: str) -> list:
     return sorted(token for token, count in pages.items() if count >= FEWEST_PAGES[field])
 
 
-def transposed(step: Pick | Mean, gradient: Array, count: int) -> Array:
+def transposed(step: Pick | Mean | SlotMean, gradient: Array, count: int) -> Array:
     if isinstance(step, Pick):
         return add_rows(gradient, step.rows, count)
+    if isinstance(step, SlotMean):
+        return (step.totals(gradient) * step.scale)[step.slots] * step.weights
     return Cover(step.starts, step.ends, count)(gradient * step.scale) * step.weights
 
 
-def backward(weights: dict, page: Features, graph: Graph, trace: list[Array], odds: Array, sums: dict) -> Array:
+def backward(weights: dict, example: Example, graph: Graph, trace: list[Array], odds: Array, sums: dict) -> Array:
     """Adds to `sums` the gradients that follow from that of the log-odds. Gives that of the embedded tokens."""
 
     def through(name: str, given: Array, gradient: Array) -> Array:
@@ -107,10 +113,16 @@ def backward(weights: dict, page: Features, graph: Graph, trace: list[Array], od
         sums[f"{name} bias"] += gradient.sum(axis=0)
         return gradient @ weights[name].T
 
+    page = example.features
     count, group_count = len(page.sizes), len(page.starts)
     sums["out"] += odds @ trace[-1]
     sums["out bias"] += odds.sum()
     passages, groups = np.outer(odds, weights["out"]), np.zeros((group_count, WIDTH), np.float32)
+    if example.kind in KINDS:  # guessing the page's kind is practice only, and the product never asks for it
+        whole = trace[-3][:1]
+        chances = np.exp(whole @ weights["kind"] + weights["kind bias"])
+        error = chances / chances.sum() - [kind == example.kind for kind in KINDS]
+        groups[:1] = through("kind", whole, KIND_WEIGHT * error)
     for n in reversed(range(classifier.ROUNDS)):
         up, new_groups, down, new_passages = trace[2 + 4 * n : 6 + 4 * n]
         passages *= new_passages > 0
@@ -119,7 +131,7 @@ def backward(weights: dict, page: Features, graph: Graph, trace: list[Array], od
         groups += range_sums(running_sums(ancestors), page.starts, page.ends) / 4
         for step, part in zip(graph.above, heard, strict=False):
             groups += transposed(step, part, group_count)
-        for step, part in zip([*graph.beside, *graph.nearby], heard[len(graph.above) :], strict=True):
+        for step, part in zip([*graph.beside, *graph.nearby, graph.alike], heard[len(graph.above) :], strict=True):
             passages += transposed(step, part, count)
         groups *= new_groups > 0
         own, members, parent = np.hsplit(through(f"up {n}", up, groups), 3)
@@ -144,11 +156,12 @@ def loss_gradient(odds: Array, example: Example) -> Array:
 def first_weights(page: Features, tokens: int, random: np.random.Generator) -> dict:
     inputs = {"passages": page.passages.shape[1], "groups": page.groups.shape[1]}
     for n in range(classifier.ROUNDS):
-        inputs |= {f"up {n}": 3 * WIDTH, f"down {n}": 9 * WIDTH}
+        inputs |= {f"up {n}": 3 * WIDTH, f"down {n}": 10 * WIDTH}
     weights = {name: random.normal(0, 0.5 / size**0.5, (size, WIDTH)) for name, size in inputs.items()}
     weights |= {f"{name} bias": np.zeros(WIDTH) for name in inputs}
     weights |= {"tokens": random.normal(0, 0.01, (tokens, TOKEN_WIDTH)), "out": random.normal(0, 0.05, WIDTH)}
     weights |= {"embed": random.normal(0, 0.3, (TOKEN_WIDTH, WIDTH)), "out bias": np.zeros(1)}
+    weights |= {"kind": random.normal(0, 0.05, (WIDTH, len(KINDS))), "kind bias": np.zeros(len(KINDS))}
     return {name: array.astype(np.float32) for name, array in weights.items()}
 
 
@@ -159,7 +172,7 @@ def train(examples: list[Example], names: list[str], known_words: list[bytes], e
     model = Classifier(weights, names, known_words)
     is_tag = np.array([name.startswith(("<", "role ")) for name in names] + [False] * len(known_words))
     prepared = [(one, Graph(one.features), *model.tokens(one.features)) for one in examples]
-    prepared += [entry for entry in prepared if entry[0].kind == "news"] * (NEWS_REPEATS - 1)
+    prepared = [entry for entry in prepared for _ in range(REPEATS.get(entry[0].kind, 1))]
     order = np.concatenate([random.permutation(len(prepared)) for _ in range(epochs)])
     means, squares = ({name: np.zeros_like(array) for name, array in weights.items()} for _ in range(2))
     for step, batch in enumerate(batches := np.array_split(order, len(order) // BATCH), 1):
@@ -172,7 +185,7 @@ def train(examples: list[Example], names: list[str], known_words: list[bytes], e
             numbers, rows, page = numbers[shown[numbers]], rows[shown[numbers]], example.features
             summed = add_rows(weights["tokens"][numbers], rows, len(page.sizes) + len(page.starts))
             odds, trace = forward(weights, page, graph, summed @ weights["embed"])
-            embedded = backward(weights, page, graph, trace, loss_gradient(odds, example), sums)
+            embedded = backward(weights, example, graph, trace, loss_gradient(odds, example), sums)
             sums["embed"] += summed.T @ embedded
             sums["tokens"] += add_rows((embedded @ weights["embed"].T)[rows], numbers, len(is_tag))
         rate = RATE * min(step / 100, 1 - step / len(batches))

@@ -1,6 +1,7 @@
 """A small neural network that gives each passage of a page the probability that it is main content.
 
-Passages and the blocks around them exchange what they know, twice. `python -m benchmarks.train_content` makes the
+Passages and the blocks around them exchange what they know, twice, and so do the passages of one slot.
+ `python -m benchmarks.train_content` makes the
 weights.
 """
 
@@ -19,6 +20,7 @@ import numpy as np
 
 from crawlproject.extract.html.features import Array, Features, features_of
 from crawlproject.extract.html.outline import Outline
+from crawlproject.extract.html.repeats import Slots
 
 ROUNDS = 2
 _NEARBY = 6  # passages
@@ -61,6 +63,24 @@ class Cover:
         return running_sums(np.concatenate([values, -values])[self._order])[self._passed]
 
 
+class SlotMean:
+    """For each passage, the weighted mean of the rows of its slot."""
+
+    def __init__(self, slots: Array, weights: Array) -> None:
+        self.slots, self.weights = slots, weights
+        counts = np.bincount(slots)
+        self._order, self._starts = np.argsort(slots, kind="stable"), np.cumsum(counts) - counts
+        self.scale = 1 / self.totals(weights)
+
+    def totals(self, values: Array) -> Array:
+        totals: Array = np.add.reduceat(values.take(self._order, axis=0), self._starts)
+        return totals
+
+    def __call__(self, weighted: Array) -> Array:
+        means: Array = self.totals(weighted) * self.scale
+        return means.take(self.slots, axis=0)
+
+
 def running_sums(values: Array) -> Array:
     sums = np.zeros((len(values) + 1, values.shape[1]), np.float32)
     np.cumsum(values, axis=0, out=sums[1:])
@@ -84,6 +104,7 @@ class Graph:
         self.above = [Pick(parents), Pick(page.group_parents[parents]), Pick(at * 0)]
         self.ancestors = Cover(page.starts, page.ends, count)
         self.beside = [Pick(np.maximum(at - 1, 0)), Pick(np.minimum(at + 1, count - 1))]
+        self.alike = SlotMean(page.slots, weights)
         self.nearby = [
             Mean(np.maximum(at - _NEARBY, 0), at, weights),
             Mean(at + 1, np.minimum(at + 1 + _NEARBY, count), weights),
@@ -97,11 +118,16 @@ def forward(weights: Mapping[str, Array], page: Features, graph: Graph, embedded
     groups = np.maximum(page.groups @ weights["groups"] + weights["groups bias"] + embedded[count:], 0)
     trace = [passages, groups]
     for n in range(ROUNDS):
-        sums = running_sums(passages * graph.weights)
+        weighted = passages * graph.weights
+        sums = running_sums(weighted)
         up = np.concatenate([groups, graph.members(sums), graph.parent(groups)], axis=1)
         groups = np.maximum(groups + up @ weights[f"up {n}"] + weights[f"up {n} bias"], 0)
         heard = [graph.ancestors(groups) / 4, *(pick(groups) for pick in graph.above)]
-        heard += [*(pick(passages) for pick in graph.beside), *(mean(sums) for mean in graph.nearby)]
+        heard += [
+            *(pick(passages) for pick in graph.beside),
+            *(mean(sums) for mean in graph.nearby),
+            graph.alike(weighted),
+        ]
         down = np.concatenate([passages, *heard], axis=1)
         passages = np.maximum(passages + down @ weights[f"down {n}"] + weights[f"down {n} bias"], 0)
         trace += [up, groups, down, passages]
@@ -155,10 +181,10 @@ class Classifier:
         return probabilities
 
     def classify(
-        self, outline: Outline, title: str, description: str, hints: Sequence[str]
+        self, outline: Outline, slots: Slots, title: str, description: str, hints: Sequence[str]
     ) -> tuple[list[bool], range]:
         """Which passages to keep, and the span from the first to the last of which the network is sure."""
-        page = features_of(outline, title, description, hints)
+        page = features_of(outline, slots, title, description, hints)
         probabilities = self.probabilities(page)
         sure = np.flatnonzero(probabilities >= min(_BEYOND_DOUBT, probabilities.max()))
         return most_likely(probabilities, page.sizes).tolist(), range(sure[0], sure[-1] + 1)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import compress
 from typing import TYPE_CHECKING
 
-from crawlproject.extract.html import landmarks
+from crawlproject.extract.html import corrections, landmarks, tables
 from crawlproject.extract.html.outline import Outline
+from crawlproject.extract.html.repeats import keep_together, slots_of
 from crawlproject.extract.html.text import tag_ids
 from crawlproject.extract.html.view import View, parse
 from crawlproject.extract.pool.worker import loading_library
@@ -22,11 +22,7 @@ _NOTICE_LENGTH = 500  # a <noscript> text longer than this is the page's content
 _MOST_CLASSIFIED = 8000  # passages. A longer page is a book or a table, and its furniture a tiny part of it
 LEVELS = {tag: level for level in range(1, 7) for tag in tag_ids(f"h{level}")}
 _H1 = tag_ids("h1")
-_WHOLE = tag_ids("table tr ul ol dl blockquote")
 _TOO_LITTLE = 150  # characters, by which pages that differ would be taken for copies
-_PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?(?:[€£円]|kr\b|zł|USD|EUR|CHF)").search
-_NEAR_TITLE, _PRICE_LENGTH = 12, 60
-_MOSTLY = 0.7
 _ANCHORS_ASKED = 3
 
 
@@ -65,14 +61,15 @@ class Content:
 
     @cached_property
     def heading_blocks(self) -> list[int]:
-        """Not those inside another."""
+        """Not those inside another, or in a table of data."""
         outline, found, end = self.view.outline, [], 0
         for block in outline.with_tag(frozenset(LEVELS)):
             start = outline.starts[block]
             if start >= end and (block == self.title_block or any(self.kept[start : outline.ends[block]])):
                 found.append(block)
                 end = outline.ends[block]
-        return found
+        in_cells = tables.headings_in_cells(outline, found) if outline.with_tag(tables.TABLE) else ()
+        return [block for block in found if block not in in_cells]
 
     def headings(self) -> list[Heading]:
         outline = self.view.outline
@@ -114,14 +111,17 @@ def _content_of(view: View, about: View | None = None) -> Content:
         return Content(view, kept)
     if landmarks.is_plain(outline) or not 1 < len(outline.passages) <= _MOST_CLASSIFIED:
         kept, core = landmarks.plain_content(outline)
+        corrections.drop_hidden_copies(outline, kept)
         return Content(view, kept, core=core)
-    kinds = about.structured.kinds()
-    kept, core = _classifier().classify(outline, about.title, about.description, kinds)
+    kinds, slots = about.hints(), slots_of(outline)
+    kept, core = _classifier().classify(outline, slots, about.title, about.description, kinds)
     if len(outline.text(kept)) < _TOO_LITTLE and (marked := landmarks.main_element(outline)):
         kept = [one or other for one, other in zip(kept, marked, strict=True)]
-    if any(kind.startswith("product") for kind in kinds):
-        _keep_prices(outline, kept)
-    _keep_whole(outline, kept)
+    keep_together(outline, slots, kept)
+    corrections.keep_whole(outline, kept)
+    corrections.drop_controls(outline, kept)
+    corrections.keep_offer(outline, kept, is_product=any(kind.startswith("product") for kind in kinds))
+    corrections.drop_hidden_copies(outline, kept)
     landmarks.drop_consent(outline, kept)
     return Content(view, kept, _title_block(outline, kept), core)
 
@@ -133,22 +133,6 @@ def _classifier() -> Classifier:
         from crawlproject.extract.html.classifier import Classifier
 
         return Classifier.trained()
-
-
-def _keep_prices(outline: Outline, kept: list[bool]) -> None:
-    """A change of the price beside a product's name must be seen, however little text it is."""
-    for title in outline.with_tag(_H1)[:1]:
-        start = outline.starts[title]
-        for at, passage in enumerate(outline.passages[start : start + _NEAR_TITLE], start):
-            kept[at] |= len(passage) < _PRICE_LENGTH and _PRICE(passage) is not None
-
-
-def _keep_whole(outline: Outline, kept: list[bool]) -> None:
-    """A table or a list with holes misleads."""
-    for block in reversed(outline.with_tag(_WHOLE)):
-        start, end = outline.starts[block], outline.ends[block]
-        if _MOSTLY * (end - start) <= sum(kept[start:end]) < end - start:
-            kept[start:end] = [True] * (end - start)
 
 
 def _title_block(outline: Outline, kept: list[bool]) -> int | None:

@@ -43,7 +43,7 @@ def add_element_links(links: Links, node: LexborNode, attributes: Attributes) ->
             elif tag in _MEDIA and name != "data":
                 links.add(value, Role.ASSET)
         elif name in _SOURCE_SETS:
-            for candidate in _candidates(value):
+            for candidate in candidates(value):
                 links.add(candidate, Role.ASSET)
         elif name in ("poster", "background"):
             links.add(value, Role.ASSET)
@@ -98,7 +98,7 @@ def _form_method(start: LexborNode) -> str:
     return "post"  # the button names its form by id; when in doubt, request nothing
 
 
-def _candidates(srcset: str) -> Iterator[str]:
+def candidates(srcset: str) -> Iterator[str]:
     """https://html.spec.whatwg.org/#parsing-a-srcset-attribute: a URL may hold commas, but not end in one."""
     position = 0
     while (candidate := _CANDIDATE.match(srcset, position)) and (url := candidate[1]):

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crawlproject.extract.html.outline import Outline
+from crawlproject.extract.html.repeats import Slots
 from crawlproject.extract.html.text import BLOCKS, CELLS, MARGINS, tag_ids
 from crawlproject.policy.link_words import plain_words
 
@@ -43,13 +44,14 @@ class Features:
     ends: Array
     group_parents: Array
     passage_parents: Array
+    slots: Array  # for each passage: a number that it shares with those of the same slot and tag
     names: list[tuple[str, ...]]  # for each kind of block: its tag, and the words of its class, id and role
     block_kinds: Array  # for each block with text: its place in `names`
     block_rows: Array  # and where it belongs, counting the passages and then the groups
     words: list[list[bytes]]  # the first few of each passage
 
 
-def features_of(outline: Outline, title: str, description: str, hints: Sequence[str]) -> Features:
+def features_of(outline: Outline, slots: Slots, title: str, description: str, hints: Sequence[str]) -> Features:
     """`hints` are what the page says it is, such as its schema.org types. The outline must have text."""
     count = len(outline.passages)
     starts, ends, parents = (np.fromiter(each, np.intp) for each in (outline.starts, outline.ends, outline.parents))
@@ -78,24 +80,35 @@ def features_of(outline: Outline, title: str, description: str, hints: Sequence[
     passage_parents = np.zeros(count, np.intp)
     for group, (start, end) in enumerate(zip(group_starts.tolist(), group_ends.tolist(), strict=True)):
         passage_parents[start:end] = group
+    block_slots, owners = np.array(slots.of_blocks), np.array(outline.owners)
+    tags = np.array([outline.blocks[owner][1] for owner in outline.owners])
+    _, passage_slots = np.unique(block_slots[owners] << 12 | tags & 0xFFF, return_inverse=True)
+    is_holder = np.array(slots.holders)[filled] == filled
+    holders_alike = np.bincount(block_slots[filled], is_holder, len(starts))[block_slots]
 
     headings = np.zeros((2, count))
     for row, tags in zip(headings, (_H1, _HEADINGS), strict=True):
         row[starts[outline.with_tag(tags)]] = 1
-    passages, sizes, sums = _describe_passages(outline, title, description, headings)
     openings = "\0".join([passage[:_OPENING] for passage in outline.passages]).lower().encode(errors="replace")
+    words = list(map(bytes.split, openings.translate(_NO_PUNCTUATION).split(b"\0")))
+    passages, sizes, sums = _describe_passages(outline, title, description, headings)
+    passages += _describe_slots(passage_slots, sums)
+    passages += [np.log1p(holders_alike[owners]) / 2, _shared_words(title, words)]
+    groups = _describe_groups(sums, group_starts, group_ends, group_parents, passage_parents)
+    groups.append(np.log1p((holders_alike[filled] * is_holder)[is_new]) / 2)
     return Features(
-        passages,
-        _describe_groups(sums, group_starts, group_ends, group_parents, passage_parents),
+        np.array(passages, np.float32).T,
+        np.array(groups, np.float32).T,
         sizes,
         group_starts,
         group_ends,
         group_parents,
         passage_parents,
+        passage_slots,
         names,
         np.array(block_kinds),
         np.where(is_group, count + group_of[filled], firsts),
-        list(map(bytes.split, openings.translate(_NO_PUNCTUATION).split(b"\0"))),
+        words,
     )
 
 
@@ -114,8 +127,10 @@ def _names(
     return (*_BARE.get(tag, ()), *words)
 
 
-def _describe_passages(outline: Outline, title: str, description: str, headings: Array) -> tuple[Array, Array, Array]:
-    """Their rows of numbers, their sizes, and the running totals from which groups are described."""
+def _describe_passages(
+    outline: Outline, title: str, description: str, headings: Array
+) -> tuple[list[Array], Array, Array]:
+    """Their columns of numbers, their sizes, and the running totals from which groups are described."""
     passages, count = outline.passages, len(outline.passages)
     lengths = np.fromiter(map(len, passages), np.intp, count)
     codes = np.frombuffer("".join(passages).encode("utf-32-le", "replace"), np.uint32)
@@ -146,19 +161,36 @@ def _describe_passages(outline: Outline, title: str, description: str, headings:
         np.arange(count) / count, prose_before, prose_before - prose_before[headline],
         *np.log1p(tallies[[2, 3, 5, 7, 8, 9]]) / 2, *(3 * tallies[[1, 4, 6]] / lengths),
     ]  # fmt: skip
-    return np.array(columns, np.float32).T, sizes, sums
+    return columns, sizes, sums
 
 
-def _describe_groups(sums: Array, starts: Array, ends: Array, parents: Array, passage_parents: Array) -> Array:
+def _describe_slots(slots: Array, sums: Array) -> list[Array]:
+    """For each passage: what the passages of its slot are like."""
+    size, plain, prose, count, _, _, _, priced, sentences, echoes = (np.bincount(slots, row) for row in np.diff(sums))
+    columns = [
+        np.log(count) / 2, np.log(size / count) / 2 - 2, plain / size, size / size.max(), prose / (prose.max() + 1),
+        priced / count, sentences / count, echoes / count,
+    ]  # fmt: skip
+    return list(np.array(columns).take(slots, axis=1))
+
+
+def _shared_words(title: str, words: list[list[bytes]]) -> Array:
+    """How many of the title's longer words each passage opens with. A list's items tend to name its subject."""
+    in_title = title[:200].lower().encode(errors="replace").translate(_NO_PUNCTUATION).split()
+    wanted = {word for word in in_title if len(word) > 3}
+    wanted |= {word.removesuffix(b"s") for word in wanted}
+    return np.log1p(np.fromiter(map(len, map(wanted.intersection, words)), np.intp, len(words)))
+
+
+def _describe_groups(sums: Array, starts: Array, ends: Array, parents: Array, passage_parents: Array) -> list[Array]:
     totals = sums[:, ends] - sums[:, starts]
     size, plain, prose, count, headline, summary, headings, priced, sentences, echoes = totals
     own_prose = np.bincount(passage_parents, np.diff(sums[2]), len(starts))
     children = np.bincount(parents[1:], minlength=len(starts))
-    columns = [
+    return [
         np.log(size) / 3 - 2, np.log(count) / 2 - 1, np.log(size / count) / 2 - 2, plain / size, prose / size,
         size / size[0], plain / (plain[0] + 1), prose / (prose[0] + 1), size / size[parents],
         prose / (prose[parents] + 1), own_prose / (prose[0] + 1), own_prose / (own_prose.max() + 1), headline,
         summary > 0, headings / count, priced / count, sentences / count, echoes / count, np.log1p(children) / 2,
         np.log1p(children[parents]) / 2, sums[4, starts], sums[2, starts] / (prose[0] + 1), np.log1p(prose) / 5,
     ]  # fmt: skip
-    return np.array(columns, np.float32).T

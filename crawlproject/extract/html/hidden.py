@@ -8,7 +8,7 @@ from functools import cached_property
 from selectolax.lexbor import LexborNode
 
 from crawlproject.extract.html.elements import Attributes
-from crawlproject.extract.html.text import one_line
+from crawlproject.extract.html.text import element_after, element_before, one_line
 
 _HIDING = re.compile(r"(?:^|;)\s*+(?:display\s*+:\s*+none|visibility\s*+:\s*+hidden)", re.I).search
 _FOLDED = re.compile(
@@ -21,6 +21,8 @@ _POPUP = re.compile(
 _CONTROLS = "[aria-controls], [data-target], [data-bs-target], a[href^='#'], [onclick]"
 _NAMES = re.compile(r"[\w:.-]+").findall
 _STREAMED = re.compile(r"(.*)S:([0-9a-f]+)").fullmatch
+_LETTERS = re.compile(r"\w+").findall
+_SPOKEN_LENGTH = 200
 _ANCESTORS_ASKED = 2
 _LOADING_SCREEN = 200  # characters
 
@@ -84,6 +86,16 @@ def never_shown(body: LexborNode, hidden: list[tuple[LexborNode, Attributes]]) -
     if largest is not None and _wraps_the_page(body, largest, most):
         return [node for node in unseen if node is not largest]
     return unseen
+
+
+def drop_spoken_copy(spoken: LexborNode) -> None:
+    """Shops write a price twice: whole for screen readers, and beside that in pieces for the eye."""
+    for shown in (element_after(spoken), element_before(spoken)):
+        if shown is not None and shown.attrs.get("aria-hidden") == "true":
+            seen = "".join(_LETTERS(one_line(shown.text(), _SPOKEN_LENGTH)))
+            if seen and seen == "".join(_LETTERS(one_line(spoken.text(), _SPOKEN_LENGTH + 1))):
+                shown.decompose(recursive=False)
+                return
 
 
 def _names(attributes: Attributes) -> str:

@@ -67,9 +67,9 @@ def generated_content(outline: Outline) -> list[bool] | None:
             kept = _only(outline, number)
             for inner in range(number + 1, len(outline.blocks)):
                 if (names := outline.blocks[inner][2].get("class")) and _CONTROLS(names):
-                    _set(kept, outline, inner, False)
+                    outline.mark(kept, inner, False)
             for title in outline.with_tag(_H1)[:1]:
-                _set(kept, outline, title, True)
+                outline.mark(kept, title, True)
             return kept
     return None
 
@@ -83,7 +83,7 @@ def drop_consent(outline: Outline, kept: list[bool]) -> None:
         if number and 0 < end - start < count and (kept[start] or kept[end - 1]):
             is_dialog = block[1] in _DIALOG or block[2].get("role") in _DIALOG_ROLES
             if (is_dialog or _CONSENT(_names(block))) and _is_about_cookies(outline, number):
-                _set(kept, outline, number, False)
+                outline.mark(kept, number, False)
 
 
 def _is_about_cookies(outline: Outline, block: int) -> bool:
@@ -91,14 +91,9 @@ def _is_about_cookies(outline: Outline, block: int) -> bool:
     return not holds_title and "cookie" in outline.text_of(block).lower()
 
 
-def _set(kept: list[bool], outline: Outline, block: int, value: bool) -> None:
-    start, end = outline.starts[block], outline.ends[block]
-    kept[start:end] = [value] * (end - start)
-
-
 def _only(outline: Outline, block: int) -> list[bool]:
     kept = [False] * len(outline.passages)
-    _set(kept, outline, block, True)
+    outline.mark(kept, block, True)
     return kept
 
 
@@ -148,7 +143,7 @@ class _PlainPage:
         if len(mains) <= _FEW and (mains := [main for main in mains if self._is_substantial(main)]):
             inside = [False] * len(self._kept)
             for main in mains:
-                _set(inside, outline, main, True)
+                outline.mark(inside, main, True)
             return [one and other for one, other in zip(self._kept, inside, strict=True)], None
         self._drop_banners(banners)
         self._drop_small_print()
@@ -170,7 +165,7 @@ class _PlainPage:
         """A margin is none if the story is in it, as when a theme uses `aside` for a column or forgets an end tag."""
         outline = self._outline
         for margin in margins:
-            _set(self._kept, outline, margin, False)
+            outline.mark(self._kept, margin, False)
         if not margins:
             return
         rest, stories = self._kept_size(), [*mains[:_FEW], *self._titles[:_FEW], *outline.with_tag(_ARTICLE)[:_FEW]]
@@ -183,10 +178,10 @@ class _PlainPage:
             is_marked = any(self._holds(margin, story) for story in stories)
             if is_marked or (tag in _ASIDE and size > max(10 * rest, 300)):
                 rescued.add(margin)
-                _set(self._kept, outline, margin, True)
+                outline.mark(self._kept, margin, True)
         for margin in margins if rescued else ():
             if margin not in rescued:
-                _set(self._kept, outline, margin, False)
+                outline.mark(self._kept, margin, False)
 
     def _is_substantial(self, main: int) -> bool:
         start, end = self._outline.starts[main], self._outline.ends[main]
@@ -204,7 +199,7 @@ class _PlainPage:
                 or self._kept_size(0, outline.starts[banner]) > 100
             ):
                 return
-            _set(self._kept, outline, banner, False)
+            outline.mark(self._kept, banner, False)
             if self._titles and all(self._holds(banner, title) for title in self._titles):
                 for at in range(outline.starts[self._titles[0]], outline.ends[banner]):
                     self._kept[at] = not self._is_link(at)

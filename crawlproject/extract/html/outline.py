@@ -35,12 +35,21 @@ class Outline:
     ends: list[int]
     passages: list[str]
     linked: list[int]  # for each passage: how many of its characters are in links and buttons
+    owners: list[int]  # for each passage: the innermost block that holds it
 
     def text(self, kept: Iterable[bool] | None = None) -> str:
         return "\n".join(self.passages if kept is None else compress(self.passages, kept))
 
     def text_of(self, block: int) -> str:
         return text.one_line(" ".join(self.passages[self.starts[block] : self.ends[block]]))
+
+    def length_of(self, block: int) -> int:
+        return sum(map(len, self.passages[self.starts[block] : self.ends[block]]))
+
+    def mark(self, kept: list[bool], block: int, value: bool) -> None:
+        """Keeps or drops all its passages."""
+        start, end = self.starts[block], self.ends[block]
+        kept[start:end] = [value] * (end - start)
 
     def with_tag(self, tags: frozenset[int]) -> list[int]:
         """The blocks of these kinds that hold text."""
@@ -52,6 +61,21 @@ class Outline:
         for block in compress(range(len(blocks)), map(lt, self.starts, self.ends)):
             found[blocks[block][1]].append(block)
         return found
+
+    @cached_property
+    def children(self) -> list[list[int]]:
+        """Block 0 also has those that were taken out of the page. They hold no text."""
+        children: list[list[int]] = [[] for _ in self.blocks]
+        for block, parent in enumerate(self.parents[1:], 1):
+            children[parent].append(block)
+        return children
+
+    def inside(self, block: int) -> list[int]:
+        """The blocks within this one that hold text, in no order."""
+        found = self.children[block].copy()
+        for inner in found:
+            found += self.children[inner]
+        return [inner for inner in found if self.starts[inner] < self.ends[inner]]
 
     def ancestors(self, block: int) -> Iterator[int]:
         while block:
@@ -66,6 +90,7 @@ def outline_of(blocks: list[Block], classes: set[str | None]) -> Outline:
     parents, starts, ends = [0] * len(blocks), [0] * len(blocks), [0] * len(blocks)
     passages: list[str] = []
     linked: list[int] = []
+    owners: list[int] = []
     current, count, in_link = 0, 0, False
     marked = f"0{EDGE}{marked}"
     parts = text.with_spaces(marked).split(EDGE)
@@ -84,6 +109,7 @@ def outline_of(blocks: list[Block], classes: set[str | None]) -> Outline:
                 if code := text.preformatted(BREAK.join(exact[first : first + 2 * length : 2])):
                     passages.append(code)
                     linked.append(0)
+                    owners.append(block)
                     count += 1
                 ends[block], current = count, parents[block]
         if not piece:
@@ -97,9 +123,10 @@ def outline_of(blocks: list[Block], classes: set[str | None]) -> Outline:
                 piece = text.flowed(piece)
             passages.append(piece)
             linked.append(in_links if in_links <= len(piece) else len(piece))
+            owners.append(current)
             count += 1
     ends[0] = count
-    return Outline(blocks, classes, parents, starts, ends, passages, linked)
+    return Outline(blocks, classes, parents, starts, ends, passages, linked, owners)
 
 
 def _skip_to_end(parts: Iterator[str]) -> tuple[int, str]:

@@ -22,6 +22,7 @@ EDGE = "\0"
 BLOCK_START, BLOCK_END = b"\0%d\0", b"\0\0"  # the number is the block's place in the walk
 # Control characters that `str.split` takes for whitespace.
 LINK_START, GAP, BREAK, LINK_END = "\x1c", "\x1d", "\x1e", "\x1f"
+LINE_BREAK = f"\n{BREAK}"  # for `br`. Unlike the edges of blocks, two in a row leave an empty line of code
 
 _MARKS = re.compile(r"\0\d*(?:\0|\Z)").sub
 # Between two spans or links that touch, a style sheet nearly always puts space if the second starts anew.
@@ -30,6 +31,7 @@ _SPACES = re.compile("  +").sub
 #: Three times as quick as `in`, which stops at every space.
 has_double_space = re.compile("  ").search
 _PERMALINK_SIGNS = frozenset({"¶", "#", "§", "🔗", "⚓", "⚓︎", "\uf0c1"})
+_MOST_MARKS = 8  # and spaces and comments, between two elements
 _create = LexborHTMLParser("").create_node
 
 
@@ -41,6 +43,27 @@ def tag_ids(names: str) -> frozenset[int]:
 def is_permalink_sign(link: LexborNode) -> bool:
     """Sites put these beside headings, and show them only under the pointer."""
     return link.text().strip() in _PERMALINK_SIGNS
+
+
+def element_before(node: LexborNode) -> LexborNode | None:
+    """The sibling before it, unless words stand between them."""
+    return _neighbour(node, "prev")
+
+
+def element_after(node: LexborNode) -> LexborNode | None:
+    return _neighbour(node, "next")
+
+
+def _neighbour(node: LexborNode, side: str) -> LexborNode | None:
+    other: LexborNode | None = getattr(node, side)
+    for _ in range(_MOST_MARKS):
+        if other is None or other.is_element_node:
+            return other
+        words = (other.text_content or "").strip()
+        if words and words[0] != EDGE:
+            break
+        other = getattr(other, side)
+    return None
 
 
 def one_line(text: str, most: int | None = None) -> str:
@@ -81,5 +104,6 @@ def preformatted(text: str) -> str:
     """The text inside a `pre`, which may have marks."""
     for mark in (LINK_START, LINK_END, GAP):
         text = text.replace(mark, "")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace(f"\n{LINE_BREAK}", LINE_BREAK)
     lines = filter(None, _MARKS(BREAK, text).split(BREAK))
     return "\n".join(line.removesuffix("\n") for line in lines).rstrip().lstrip("\n")

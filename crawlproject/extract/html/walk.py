@@ -8,9 +8,10 @@ from enum import IntEnum, auto
 
 from selectolax.lexbor import LexborNode
 
-from crawlproject.extract.html import spacing, text
+from crawlproject.extract.html import code, spacing, text
 from crawlproject.extract.html.elements import LINKING, Attributes, method_of
 from crawlproject.extract.html.hidden import is_hidden
+from crawlproject.extract.html.names import LOOKS, Look
 from crawlproject.extract.html.outline import Block
 
 Element = tuple[LexborNode, Attributes]
@@ -26,16 +27,23 @@ class _Kind(IntEnum):
     UNSEEN = auto()
     NOTED = auto()
     PICTURE = auto()
+    CODE = auto()
+    ITALIC = auto()
+    FORMULA = auto()
 
 
 _TAGS = {
     _Kind.BOX: text.BOXES, _Kind.BLOCK: f"{text.BLOCKS} {text.CELLS} {text.MARGINS} {text.PREFORMATTED} select",
     _Kind.LINK: "a area", _Kind.SPAN: "span", _Kind.LINE_START: text.LINE_STARTS, _Kind.RAISED: "sup sub",
     _Kind.UNSEEN: text.UNSEEN, _Kind.NOTED: "base link meta time", _Kind.PICTURE: "svg",
+    _Kind.CODE: "code", _Kind.ITALIC: "i", _Kind.FORMULA: "math",
 }  # fmt: skip
 _KINDS = {tag: kind for kind, names in _TAGS.items() for tag in text.tag_ids(names)}
 _PLAIN_FRAGMENT = re.compile(r"((?:https?:)?[^#:\0- ]*+)#(?![/!\t\r\n])").match
-_NOTABLE = LINKING | {"style", "hidden", "href", "xlink:href", "data-method", "data-turbo-method", "itemscope"}
+_CUSTOM = {"jax", "data-mat-icon-type"}  # on MathJax's and Angular's elements, whose tags have no fixed ids
+_NOTABLE = (
+    LINKING | {"style", "hidden", "href", "xlink:href", "data-method", "data-turbo-method", "itemscope"} | _CUSTOM
+)
 _MOST_ORDINARY = 20_000
 # The names of attributes that need no closer look. They are learned, since sites make up their own.
 _ordinary: set[str] = set()
@@ -55,6 +63,8 @@ class Survey:
     unseen: list[LexborNode] = field(default_factory=list)
     hidden: list[Element] = field(default_factory=list)  # by an attribute, which a script may take away
     items: list[Element] = field(default_factory=list)  # microdata that is no property of another item
+    named: list[tuple[LexborNode, Look]] = field(default_factory=list)  # those whose class says how they are shown
+    formulas: list[LexborNode] = field(default_factory=list)
 
 
 def survey(root: LexborNode, body: LexborNode) -> Survey:
@@ -63,7 +73,8 @@ def survey(root: LexborNode, body: LexborNode) -> Survey:
     links, blocks, kind_of, add_class = found.links, found.blocks, _KINDS.get, found.classes.add
     add_class(blocks[0][2].get("class"))
     is_ordinary, is_ordinary_link = _ordinary.issuperset, _ordinary_in_links.issuperset
-    block, link, span = _Kind.BLOCK, _Kind.LINK, _Kind.SPAN
+    block, link, span, looks = _Kind.BLOCK, _Kind.LINK, _Kind.SPAN, LOOKS
+    inline_code = _Kind.CODE
     block_start, block_end = text.BLOCK_START, text.BLOCK_END
     link_start, link_end, gap = text.LINK_START.encode(), text.LINK_END.encode(), text.GAP.encode()
     for node in root.traverse():
@@ -95,12 +106,14 @@ def survey(root: LexborNode, body: LexborNode) -> Survey:
             blocks.append((node, tag, attributes))
             add_class(attributes.get("class"))
         elif kind is span:
-            if (names := attributes.get("class")) and "block" in names:
-                spacing.apply_utility_classes(node, names)
-            elif names == "mw-editsection":  # MediaWiki's "[edit]", which would become part of each heading
-                found.unseen.append(node)
+            if attributes and (look := looks[attributes.get("class")]):
+                found.named.append((node, look))
             if (before := node.prev) is not None and before.tag_id == tag:
                 node.insert_before(gap)
+        elif kind is inline_code:
+            names = attributes.get("class") or ""
+            if not attributes or "style" in attributes or looks[names] or "language-" in names:
+                _note_code(found, node, attributes)
         elif kind is not None:
             _note(found, node, attributes, kind)
     return found
@@ -113,6 +126,16 @@ def _look_closer(found: Survey, node: LexborNode, attributes: Attributes, kind: 
         found.hidden.append((node, attributes))
     elif style and "display" in style:
         spacing.apply_style(node, style, is_block=kind is _Kind.BLOCK)
+    if style and kind is _Kind.BLOCK and "white-space" in style:
+        found.named.append((node, Look.CODE))
+    elif style and kind is _Kind.SPAN and "user-select" in style:
+        found.named.append((node, Look.GUTTER))
+    elif kind is None:
+        look = LOOKS[attributes.get("class")]
+        if "jax" in attributes or (look is Look.FORMULA and node.tag == "img"):
+            found.formulas.append(node)
+        elif look is Look.ICON:
+            found.named.append((node, look))
     is_picture = kind is None and ("href" in attributes or "xlink:href" in attributes)
     if not LINKING.isdisjoint(attributes) or (style and "(" in style) or is_picture:
         found.linking.append((node, attributes))
@@ -133,10 +156,28 @@ def _look_closer(found: Survey, node: LexborNode, attributes: Attributes, kind: 
     return False
 
 
+def _note_code(found: Survey, node: LexborNode, attributes: Attributes) -> None:
+    first = node.first_child
+    second = first.next if first is not None else None
+    has_break = second is not None and second.tag == "br"
+    if (attributes or has_break) and code.is_code_block(node, attributes):
+        node.insert_before(text.BLOCK_START % len(found.blocks))
+        node.insert_after(text.BLOCK_END)
+        found.blocks.append((node, code.PRE, attributes))
+
+
 def _note(found: Survey, node: LexborNode, attributes: Attributes, kind: _Kind) -> None:
     if kind is _Kind.LINE_START:
-        node.insert_before(text.BREAK)
+        node.insert_before(text.LINE_BREAK)
+    elif kind is _Kind.ITALIC:
+        if LOOKS[attributes.get("class")] is Look.ICON:
+            found.named.append((node, Look.ICON))
+    elif kind is _Kind.FORMULA:
+        found.formulas.append(node)
     elif kind is _Kind.BOX:
+        if code.is_code_button(node, attributes):
+            found.unseen.append(node)
+            return
         node.insert_before(f" {text.LINK_START}")
         node.insert_after(f"{text.LINK_END} ")
     elif kind is _Kind.RAISED:
@@ -144,12 +185,16 @@ def _note(found: Survey, node: LexborNode, attributes: Attributes, kind: _Kind) 
     elif kind is _Kind.PICTURE:
         if node.text().strip():  # most are icons
             found.unseen += node.css("metadata")
+            if "aria-label" not in attributes and (title := node.css_first("title")) is not None:
+                node.attrs["aria-label"] = title.text()  # for an icon that is alone in a cell
             for label in node.css("text"):
                 spacing.set_apart(label)
     else:
         found.noted.append((node, attributes))
         if kind is _Kind.UNSEEN:
             found.unseen.append(node)
+        if (attributes.get("type") or "").startswith("math/") and node.tag == "script":
+            found.formulas.append(node)
         if "shadowrootmode" in attributes and node.tag == "template":
             # The browser shows this in its parent. Once it stands after the template, the walk comes to it next.
             for content in node.template_fragments()[:1]:
