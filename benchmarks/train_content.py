@@ -28,6 +28,7 @@ from crawlproject.extract.html.classifier import (
     range_sums,
     running_sums,
 )
+from crawlproject.extract.html.content import fallback_of, if_substantial
 from crawlproject.extract.html.features import Array, Features, features_of
 from crawlproject.extract.html.repeats import slots_of
 from crawlproject.extract.html.view import View, parse
@@ -85,9 +86,11 @@ def label(passages: list[str], content: str) -> tuple[Array, Array]:
 
 def example_of(page: MarkedPage) -> Example | None:
     view = View(parse(page.body))
-    if not (passages := view.outline.passages):
+    fallback = if_substantial(fallback_of(view))
+    outline = fallback.outline if fallback and len(fallback.text) > 2 * len(view.text) else view.outline
+    if not (passages := outline.passages):
         return None
-    features = features_of(view.outline, slots_of(view.outline), view.title, view.description, view.hints())
+    features = features_of(outline, slots_of(outline), view.title, view.description, view.hints())
     labels, lengths = label(passages, page.content)
     return Example(page.name, page.kind, page.content, passages, features, labels, lengths)
 

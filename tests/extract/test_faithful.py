@@ -9,7 +9,8 @@ from crawlproject.model import Selectors
 HALF = "<mfrac><mn>1</mn><mn>2</mn></mfrac>"
 ANNOTATED = rf'<math><semantics>{HALF}<annotation encoding="application/x-tex">\frac12</annotation></semantics></math>'
 FORMULAS = {
-    f'<span class="katex"><span class="katex-mathml">{ANNOTATED}</span><span class="katex-html">21</span></span>': r"\frac12",
+    f'<span class="katex"><span class="katex-mathml">{ANNOTATED}</span><span class="katex-html">21</span></span>':
+        r"\frac12",
     '<span class="mwe-math-element"><span class="mwe-math-mathml-inline" style="display: none">'
     r'<math alttext="{\displaystyle 7x}"><mn>7</mn><mi>x</mi></math></span>'
     r'<img class="mwe-math-fallback-image-inline" src="/1.svg" alt="{\displaystyle 7x}"></span>': "7x",
@@ -20,10 +21,13 @@ FORMULAS = {
     '<mjx-container jax="SVG"><svg><g data-latex="e^x"></g></svg></mjx-container>': "e^x",
     '<img class="latex" src="/latex.php" alt="a+b">': "a+b",
     "<math><mn>2</mn><mo>×</mo><msup><mn>10</mn><mn>3</mn></msup></math>": "2×10^{3}",
-    "<math><msubsup><mi>x</mi><mi>i</mi><mn>2</mn></msubsup><mo>−</mo><msqrt><mi>y</mi></msqrt></math>": r"x_{i}^{2}-\sqrt{y}",
+    "<math><msubsup><mi>x</mi><mi>i</mi><mn>2</mn></msubsup><mo>−</mo><msqrt><mi>y</mi></msqrt></math>":
+        r"x_{i}^{2}-\sqrt{y}",
     "<math><mi>sin</mi><mo>&#x2061;</mo><mover><mi>x</mi><mo>^</mo></mover></math>": r"\sin \hat{x}",
-    "<math><msup><mrow><mi>a</mi><mi>b</mi></mrow><mn>2</mn></msup><mroot><mi>x</mi><mn>3</mn></mroot></math>": r"{ab}^{2}\sqrt[3]{x}",
-    "<math><mfenced><mtable><mtr><mtd><mn>1</mn></mtd><mtd><mn>2</mn></mtd></mtr></mtable></mfenced></math>": r"(\begin{matrix} 1 & 2 \end{matrix})",
+    "<math><msup><mrow><mi>a</mi><mi>b</mi></mrow><mn>2</mn></msup><mroot><mi>x</mi><mn>3</mn></mroot></math>":
+        r"{ab}^{2}\sqrt[3]{x}",
+    "<math><mfenced><mtable><mtr><mtd><mn>1</mn></mtd><mtd><mn>2</mn></mtd></mtr></mtable></mfenced></math>":
+        r"(\begin{matrix} 1 & 2 \end{matrix})",
 }  # fmt: skip
 
 
@@ -49,8 +53,10 @@ def test_deep_mathml_loses_no_symbol(read):
 
 
 CODE = [
-    '<pre><span class="linenos">1</span>if a:\n<span class="linenos">2</span>\n<span class="linenos">3</span>  b()</pre>',
-    '<table><tr><td class="linenos"><div class="linenodiv"><pre>1\n2\n3</pre></div><td><pre>if a:\n\n  b()</pre></table>',
+    '<pre><span class="linenos">1</span>if a:\n<span class="linenos">2</span>\n'
+    '<span class="linenos">3</span>  b()</pre>',
+    '<table><tr><td class="linenos"><div class="linenodiv"><pre>1\n2\n3</pre></div>'
+    "<td><pre>if a:\n\n  b()</pre></table>",
     '<pre><span style="display:flex"><span style="user-select:none">1</span><span>if a:\n</span></span>'
     '<span style="display:flex"><span>\n</span></span><span style="display:flex"><span>  b()\n</span></span></pre>',
     '<pre class="line-numbers"><button>Run</button>if a:<br><br>  b()</pre>',
@@ -87,7 +93,8 @@ TEXTS = {
     '<div style="white-space:pre-wrap">Dear   Ann,\nhello</div>': "Dear Ann, hello",
     "<p>Use <code>a\nb</code> here <button>Run</button>": "Use a b here Run",
     '<h2><span class="material-icons">local_shipping</span>Delivery</h2>': "Delivery",
-    '<i class="material-symbols-outlined">home</i> <mat-icon class="mat-icon" data-mat-icon-type="font">menu</mat-icon>a': "a",
+    '<i class="material-symbols-outlined">home</i>a': "a",
+    '<mat-icon class="mat-icon" data-mat-icon-type="font">menu</mat-icon>a': "a",
     "$459<sup>.99</sup> $12<sup>50</sup> <sup>$</sup>5 2<sup>10</sup>": "$459.99 $12.50 $5 2^10",
     '<span class="a-offscreen">$10.99</span><span aria-hidden="true">$10<span>99</span></span>': "$10.99",
     '<span class="sr-only">Price</span> <span aria-hidden="true">$10</span>': "Price $10",

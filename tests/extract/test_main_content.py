@@ -5,6 +5,9 @@ import pickle
 import pytest
 
 from crawlproject.extract.edits import follow_edits
+from crawlproject.extract.html.corrections import keep_prices_on_cards
+from crawlproject.extract.html.repeats import keep_together, slots_of
+from crawlproject.extract.html.view import View, parse
 from crawlproject.policy.changes import digest_of
 from crawlproject.policy.per_host import PerHost
 
@@ -81,9 +84,56 @@ def test_a_change_of_the_story_or_its_heading_counts_and_one_of_the_furniture_do
     assert len({first, story, heading}) == 3
 
 
-def test_the_price_of_a_product_is_content(read):
-    markup = designed().replace("</h1>", '</h1><div class="meta"><a href="/buy">£12.50</a></div>')
-    assert "£12.50" in read(f'<meta property="og:type" content="product">{markup}').content
+def test_a_product_keeps_its_price_its_stock_line_and_its_reviews(read):
+    offer = '</h1><div class="meta">£12.50</div><p class="state">Out of stock</p>'
+    review = '<section><article class="review"><p>Sturdy.</p></article></section></article>'
+    markup = designed().replace("</h1>", offer).replace('<div class="j">', '<article class="product">')
+    lines = read(markup.replace("</div></div><h3>", f"</div>{review}<h3>")).content.splitlines()
+    assert {"£12.50", "Out of stock", "Sturdy."} <= set(lines)
+
+
+def thread(posts, more=""):
+    """Each post's source is in the page too, as on a forge."""
+    items = (
+        f'<div class="item comment" id="c{n}"><div class="head"><a href="/u">ann</a> wrote</div><div class="text">'
+        f'<p>{post}</div><div class="raw d-none">*{post}* [](http://h.test/a)</div></div>'
+        for n, post in enumerate(posts)
+    )
+    return designed([]).replace('<div class="z"><p></div>', f'<div class="z">{more}{"".join(items)}</div>')
+
+
+def test_a_thread_keeps_each_reply_once_however_short(read):
+    posts = [" ".join(PARAGRAPHS[:3]), "Same here.", PARAGRAPHS[3], "Me too", PARAGRAPHS[4], "Fixed!"]
+    content = read(thread(posts)).content
+    assert [content.count(post) for post in posts] == [1] * len(posts)
+
+
+def test_text_that_a_class_hides_is_kept_if_it_says_something_new(read):
+    markup = '<main><p>The small plan is 5 a month.</p><p class="hidden">The small plan is 50 a year.</p></main>'
+    assert read(markup).content == "The small plan is 5 a month.\nThe small plan is 50 a year."
+
+
+def test_a_notice_that_can_be_closed_and_a_pop_up_are_no_content(read):
+    notice = '<div class="warning message"><button class="close"></button><p>This page has odd characters.</div>'
+    popup = '<div class="modal"><p>Do you really want to delete this page? That cannot be undone.</div>'
+    content = read(thread(PARAGRAPHS, more=notice + popup)).content
+    assert "odd characters" not in content
+    assert "delete this page" not in content
+
+
+@pytest.mark.parametrize(("guessed", "stands"), [("11010", True), ("01000", False)])
+def test_cards_stand_or_fall_together_with_their_prices(guessed, stands):
+    cards = (
+        f'<li class="card c{n}"><div class="name"><a href="/{n}">Jug {n}</a></div><p class="sum">£{n}' for n in range(5)
+    )
+    outline = View(parse(f"{P}<ul>{''.join(cards)}</ul>")).outline
+    kept, slots = (
+        [True, *(is_name and digit == "1" for digit in guessed for is_name in (True, False))],
+        slots_of(outline),
+    )
+    keep_together(outline, slots, kept)
+    keep_prices_on_cards(outline, slots, kept)
+    assert kept == [True, *[stands] * 10]
 
 
 @pytest.mark.parametrize(

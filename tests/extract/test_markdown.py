@@ -48,7 +48,9 @@ CASES = {
     "<ul><li><pre>a&#13;b</pre></ul>": "- ```\n  a\n  b\n  ```",
     '<p><span style="text-decoration: line-through">64 €</span>48 €': "~~64 €~~ 48 €",
     '<p>Now<span class="old-price">$64</span> $48, <s>$9</s>.': "Now ~~$64~~ $48, ~~$9~~.",
-    '<style>.was { text-decoration: line-through }</style><div class="was"><p>64<p>65</div>48': "~~64~~\n\n~~65~~\n\n48",
+    '<style>.was { text-decoration: line-through }</style><div class="was"><p>64<p>65</div>48': (
+        "~~64~~\n\n~~65~~\n\n48"
+    ),
     "<table><tr><th>Plan<th><h3>Plus</h3><tr><td>Seats<td>50</table>": "| Plan | Plus |\n| --- | --- |\n| Seats | 50 |",
     "<table><tr><th>a<th>b<tr><td>c<td><table><tr><td>d<td>1<tr><td>e<td>2</table></table>": (
         "| a | b |\n| --- | --- |\n| c | - d 1 - e 2 |"

@@ -25,18 +25,26 @@ _ANCESTORS_ASKED = 6
 
 def is_code_block(node: LexborNode, attributes: Attributes) -> bool:
     """Whether an element other than `pre` shows lines of code. A comment's text often keeps its lines too."""
-    is_code, style = node.tag == "code", attributes.get("style") or ""
-    if is_in_pre(node) or node.css_first("pre, p, div, table") not in (None, node):
+    is_code, style, names = node.tag == "code", attributes.get("style") or "", attributes.get("class") or ""
+    has_breaks = _has_breaks(node)
+    has_lines = has_breaks or "\n" in node.text().strip()
+    if not (has_lines or (is_code and "block" in style)) or is_in_pre(node):
         return False
-    lines = node.text().strip()
-    has_lines = "\n" in lines or node.css_first("br") is not None
+    if len(node.css("pre, p, div, table")) > (node.tag in ("p", "div")):  # it may match itself
+        return False
     if kept := _KEEPS_LINES(style):
-        is_monospace = is_code or _MONOSPACE(f"{style} {attributes.get('class')}") is not None
-        return (has_lines and (is_monospace or not kept[1])) or (is_code and "block" in style)
-    is_alone = is_code and node.parent is not None and len(node.parent.text().strip()) == len(lines)
-    names = attributes.get("class") or ""
-    is_named = LOOKS[names] is Look.CODE or (is_alone and "language-" in names)
-    return has_lines and (is_named or (is_alone and node.css_first("br") is not None))
+        return is_code or not kept[1] or _MONOSPACE(f"{style} {names}") is not None
+    is_alone = is_code and _is_alone(node)
+    return has_lines and (LOOKS[names] is Look.CODE or (is_alone and (has_breaks or "language-" in names)))
+
+
+def _has_breaks(node: LexborNode) -> bool:
+    return any(child.tag == "br" for child in node.iter())
+
+
+def _is_alone(node: LexborNode) -> bool:
+    beside = (node.prev, node.next)
+    return all(one is None or (one.is_text_node and not one.text().strip()) for one in beside)
 
 
 def is_in_pre(node: LexborNode) -> bool:

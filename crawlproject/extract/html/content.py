@@ -121,6 +121,7 @@ def _content_of(view: View, about: View | None = None) -> Content:
     corrections.keep_whole(outline, kept)
     corrections.drop_controls(outline, kept)
     corrections.keep_offer(outline, kept, is_product=any(kind.startswith("product") for kind in kinds))
+    corrections.keep_prices_on_cards(outline, slots, kept)
     corrections.drop_hidden_copies(outline, kept)
     landmarks.drop_consent(outline, kept)
     return Content(view, kept, _title_block(outline, kept), core)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from functools import lru_cache
 from itertools import compress
 
 from crawlproject.extract.html.names import LOOKS, Look
 from crawlproject.extract.html.outline import Outline
+from crawlproject.extract.html.repeats import Slots
 from crawlproject.extract.html.text import tag_ids
 
 _H1, _ARTICLE, _PRE = map(tag_ids, ["h1", "article", "pre"])
@@ -20,8 +22,10 @@ _STOCK = re.compile(
     re.I,
 ).search
 _NEAR_TITLE, _OFFER_LENGTH = 12, 60  # passages, and characters
+_FEWEST_CARDS = 3
 _POPUP = re.compile(r"(?:^| )(?:modal|tippy-target|dropdown-menu|popover|tooltip-content)(?: |$)").search
 _MENU = re.compile(r"(?:^|[ _-])(?:menu|dropdown)(?:[-_]items)?(?: |$)").search
+_TEASERS = re.compile(r"(?:^|[ _-])related").search
 _NOTICE = re.compile(r"(?:^| )(?:message|alert|notice|notification|toast|flash)(?: |$)").search
 _CLOSE_BUTTON = "button.close, button.btn-close, button.delete, i.close, [data-dismiss], [data-bs-dismiss]"
 _WORDS = re.compile(r"[^\W_]+").findall
@@ -60,6 +64,32 @@ def keep_offer(outline: Outline, kept: list[bool], is_product: bool) -> None:
                     outline.mark(kept, inner, True)
 
 
+def keep_prices_on_cards(outline: Outline, slots: Slots, kept: list[bool]) -> None:
+    """If most of the cards with a price in one slot have their names kept, they all keep their prices."""
+    by_slot = defaultdict(list)
+    first = kept.index(True) if any(kept) else len(kept)
+    end = len(kept) - kept[::-1].index(True) + _NEAR_TITLE if any(kept) else 0
+    for at, passage in enumerate(outline.passages[first:end], first):
+        if len(passage) < _OFFER_LENGTH and _PRICE(passage):
+            by_slot[slots.of_blocks[outline.owners[at]]].append(at)
+    for slot, prices in by_slot.items():
+        if slot and len(prices) >= _FEWEST_CARDS and sum(kept[at] for at in prices) < len(prices):
+            named = [at for at in prices if _is_on_kept_card(outline, at, kept)]
+            for at in named if 2 * len(named) > len(prices) else ():
+                kept[at] = True
+
+
+def _is_on_kept_card(outline: Outline, at: int, kept: list[bool]) -> bool:
+    """Its card is small, and has a link among its kept passages."""
+    for block in outline.ancestors(outline.owners[at]):
+        card = range(outline.starts[block], outline.ends[block])
+        if len(card) > _NEAR_TITLE:
+            break
+        if any(kept[other] and outline.linked[other] for other in card):
+            return True
+    return False
+
+
 def _has_name(outline: Outline, block: int, name: str) -> bool:
     return name in (outline.blocks[block][2].get("class") or "").lower()
 
@@ -70,7 +100,7 @@ def _is_stock_line(outline: Outline, at: int) -> bool:
 
 
 def drop_controls(outline: Outline, kept: list[bool]) -> None:
-    """Menus, pop-ups and notices that can be closed. A restaurant's menu is no row of links."""
+    """Menus, links to related pages, pop-ups, and notices that can be closed. A restaurant's menu is no row of links."""
     total = sum(map(len, compress(outline.passages, kept)))
     for block in _holding(outline, kept):
         node, _, about = outline.blocks[block]
@@ -79,13 +109,16 @@ def drop_controls(outline: Outline, kept: list[bool]) -> None:
             continue
         linked = sum(outline.linked[outline.starts[block] : outline.ends[block]])
         is_menu = _MENU(names) and (2 * linked > length or _has_name(outline, outline.parents[block], "dropdown"))
-        if is_menu or _POPUP(names) or (_NOTICE(names) and node.css_first(_CLOSE_BUTTON) is not None):
+        is_teasers = _TEASERS(names) and 2 * linked > length
+        if is_menu or is_teasers or _POPUP(names) or (_NOTICE(names) and node.css_first(_CLOSE_BUTTON) is not None):
             outline.mark(kept, block, False)
 
 
 @lru_cache(maxsize=4096)
 def _may_be_control(names: str) -> bool:
-    return any(part in names for part in ("menu", "dropdown", "modal", "tip", "popover")) or bool(_NOTICE(names))
+    return any(part in names for part in ("menu", "dropdown", "modal", "tip", "popover", "related")) or bool(
+        _NOTICE(names)
+    )
 
 
 def _holding(outline: Outline, kept: list[bool]) -> list[int]:

@@ -81,8 +81,8 @@ def features_of(outline: Outline, slots: Slots, title: str, description: str, hi
     for group, (start, end) in enumerate(zip(group_starts.tolist(), group_ends.tolist(), strict=True)):
         passage_parents[start:end] = group
     block_slots, owners = np.array(slots.of_blocks), np.array(outline.owners)
-    tags = np.array([outline.blocks[owner][1] for owner in outline.owners])
-    _, passage_slots = np.unique(block_slots[owners] << 12 | tags & 0xFFF, return_inverse=True)
+    owner_tags = np.array([outline.blocks[owner][1] for owner in outline.owners])
+    _, passage_slots = np.unique(block_slots[owners] << 12 | owner_tags & 0xFFF, return_inverse=True)
     is_holder = np.array(slots.holders)[filled] == filled
     holders_alike = np.bincount(block_slots[filled], is_holder, len(starts))[block_slots]
 

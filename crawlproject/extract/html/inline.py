@@ -24,7 +24,7 @@ _STARS = (STRONG, EMPHASIS)
 _HAS_SIGNS = re.compile(r"[`\[\]\\*_<&~]").search
 _TEX = r"(?:[^$\\]|\\.){1,4000}?"
 _FORMULA = re.compile(
-    rf"\$\$(?P<display>{_TEX})\$\$|(?<![\w$])\$(?! )(?P<inline>{_TEX})(?<! )\$(?![\w$])"
+    rf"(?<!\\)\$\$(?P<display>{_TEX})\$\$|(?<![\w$\\])\$(?! )(?P<inline>{_TEX})(?<! )\$(?![\w$])"
     r"|\\\[(?P<bracketed>(?:[^\\]|\\[^\[]){1,4000}?)\\\]|\\\((?P<enclosed>(?:[^\\]|\\[^(]){1,4000}?)\\\)"
     r"|(?P<environment>^\\begin\{[a-z*]+\}.*\\end\{[a-z*]+\}$)"
 )
@@ -102,7 +102,8 @@ def _written(spans: list[Span], depth: int) -> str:
     if len(spans) == 1 and len(spans[0][1]) == depth:
         return _plain(spans[0][0])
     groups = _grouped(spans, depth)
-    pieces, last = [], ""  # and the last character written
+    pieces: list[str] = []
+    last = ""  # the last character written
     for at, (mark, members) in enumerate(groups):
         if not mark:
             piece = _plain(members[0][0] if len(members) == 1 else "".join([words for words, _ in members]))
@@ -150,7 +151,7 @@ def _marked(mark: str, spans: list[Span], depth: int) -> str:
         return inner
     if mark == CODE:
         is_definition = "]:" in core and any(map(is_link, spans[0][1]))  # [`a]: b`](URL) would define a reference
-        marked = escape(core) if is_definition else code_span(core) if "`" in core else f"`{core}`"
+        marked = escape(core) if is_definition else code_span(core)
     else:
         marked = f"[{core}{mark}" if is_link(mark) else f"{mark}{core}{mark}"
     return marked if core is inner else inner.replace(core, marked, 1)  # the marks must touch the words
@@ -213,7 +214,8 @@ def _plain(words: str) -> str:
 
 def _with_formulas(words: str) -> str:
     """Escapes would change a formula. One that could be read as markup takes GitHub's other form, $`TeX`$."""
-    pieces, end = [], 0
+    pieces: list[str] = []
+    end = 0
     for found in _FORMULA.finditer(words):
         if tex := _tex(found):
             signs = "$$" if found["display"] else "$"

@@ -239,7 +239,8 @@ class _Writer:
             elif not self._is_shown(part):
                 continue
             elif (tag := self._outline.blocks[part][1]) in _PREFORMATTED:
-                yield from ([(line, (CODE,))] for code in self._passages(part) for line in code.split("\n") if line)
+                for line in filter(None, "".join(self._passages(part)).split("\n")):
+                    yield [(line, (CODE,))]
             else:
                 waiting += reversed(self._parts[part])
                 if part != block and (tag in _ITEM or tag in tables.ROW) and self._count(part):

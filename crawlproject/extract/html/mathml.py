@@ -16,7 +16,7 @@ _ACCENTS = {
     "^": "hat", "ˆ": "hat", "~": "tilde", "˜": "tilde", "¯": "overline", "‾": "overline", "―": "overline",
     "→": "vec", "\u20d7": "vec", "˙": "dot", ".": "dot", "¨": "ddot", "⏞": "overbrace",
 }  # fmt: skip
-_FUNCTIONS = frozenset(["sin", "cos", "tan", "cot", "sec", "csc", "sinh", "cosh", "tanh", "log", "ln", "exp", "lim", "max", "min", "sup", "inf", "det", "gcd", "arg"])
+_FUNCTIONS = "sin cos tan cot sec csc sinh cosh tanh log ln exp lim max min sup inf det gcd arg".split()  # noqa: SIM905
 _ESCAPES = str.maketrans({
     **{char: f"\\{char}" for char in "{}%#&$_"}, "\\": "\\backslash ", "−": "-",
     **dict.fromkeys("\u2061\u2062\u2063\u2064"),  # invisible operators

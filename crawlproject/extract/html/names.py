@@ -25,9 +25,9 @@ _NAMES = {
     Look.CODE: "hljs whitespace-pre tw-whitespace-pre codeblock code-block w3-code prettyprint",
     Look.FORMULA: "latex tex math equation ql-img-inline-formula ql-img-displayed-equation "
     "mwe-math-fallback-image-inline mwe-math-fallback-image-display",
-    Look.ICON: "material-icons material-icons-outlined material-icons-round material-icons-sharp material-icons-two-tone "
-    "material-symbols material-symbols-outlined material-symbols-rounded material-symbols-sharp mat-icon "
-    "google-symbols google-material-icons",
+    Look.ICON: "material-icons material-icons-outlined material-icons-round material-icons-sharp "
+    "material-icons-two-tone material-symbols-sharp mat-icon "
+    "material-symbols material-symbols-outlined material-symbols-rounded google-symbols google-material-icons",
     Look.SPOKEN: "sr-only tw-sr-only visually-hidden visuallyhidden screen-reader-text a-offscreen",
     Look.HIDDEN: "hidden hide d-none tw-hidden is-hidden u-hidden gt-hidden",
     Look.BOX: "block d-block",

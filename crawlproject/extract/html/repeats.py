@@ -106,6 +106,9 @@ def _series(outline: Outline, holders: list[int]) -> Iterator[tuple[list[int], b
         elif tag not in _PROSE:
             lists[parents[item], tag, _look(about.get("class") or "")[0]].append(holder)
     if len(threads) > 1:
+        if 3 * len(threads) >= len(holders):  # the others are posts too, which have replies inside them
+            yield holders, True
+            return
         yield threads, True
     yield from ((cards, False) for cards in lists.values() if len(cards) >= _FEWEST_CARDS)
 
