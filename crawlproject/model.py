@@ -141,6 +141,10 @@ class Seed:
     pass_number: int = 0
 
 
+#: The uses that an owner has spoken of, each with whether it is allowed.
+Usage = dict[str, bool]
+
+
 class RenderReport(TypedDict, total=False):
     """Why a page was rendered, and what that added. It is stored as it is, without the empty values."""
 
@@ -224,7 +228,9 @@ class UrlRow:
     page_version: int = 0  # likewise
     readable: bool = False  # the stored response makes a document, unless that is withdrawn
     noindex: bool = False
-    opted_out: bool = False  # `noindex` is set because its owner forbids the crawl's `purpose`
+    own_usage: Usage | None = None  # what the stored response says of its use
+    site_usage: Usage | None = None  # and what robots.txt and tdmrep.json say
+    opted_out: bool = False  # these forbid the crawl's `purpose`. `readable` and `noindex` stay, so it can be undone
     comparable: bool = False  # it has enough content to be called a copy
     rendered: bool = False  # the browser added to the stored response
     rendering: RenderReport | None = None
@@ -257,6 +263,7 @@ class RobotsFile:
     http_status: int
     body: bytes = b""
     refused_at: float | None = None  # since then it has answered with a refusal, and these are its last rules
+    tdmrep: bytes | None = None  # the origin's tdmrep.json; None unless it was asked for
 
 
 @dataclass(slots=True)
@@ -374,9 +381,8 @@ class Page:
     modified: str | None = None
     structured: dict[str, Any] = field(default_factory=dict, repr=False)
     rows: list[dict[str, Any]] = field(default_factory=list, repr=False)
-    usage: dict[str, bool] = field(default_factory=dict, repr=False)  # the uses that its owner allows or forbids
+    usage: Usage = field(default_factory=dict, repr=False)  # what the response itself says
     license: str | None = None
-    opted_out: bool = False  # of the crawl's `purpose`. It is treated as `noindex` is
     selectors: Selectors | None = field(default=None, repr=False)  # those that `main_text` was chosen with
     doubtful_lines: tuple[int, int] | None = field(default=None, repr=False)  # at each end of the main text
     own_lines: str | None = field(default=None, repr=False)  # what is compared of HTML: see policy/changes.py
@@ -421,6 +427,7 @@ class Outcome:
     is_strike: bool = False  # it stands for a refusal, a sign-in page or a notice that is not yet accepted
     links_ahead: int = 0  # this many of the first links have been committed already
     private: bool = False  # the response came from a private address
+    site_usage: Usage | None = None  # what robots.txt and tdmrep.json say of the URL
 
 
 @dataclass(frozen=True, slots=True)

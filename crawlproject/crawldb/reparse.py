@@ -19,8 +19,11 @@ from crawlproject.policy.lifecycle import apply_content
 from crawlproject.policy.score import new_link_scores
 from crawlproject.store.pages import StoredPage
 
-#: Takes a row, its stored response and its stored links. Gives None to leave them as they are.
-Reread = Callable[[UrlRow, StoredPage, list[Link]], Page | None]
+#: Takes stored responses, their rows and their stored links, all by key. Gives None to leave one as it is.
+Reread = Callable[
+    [Iterator[tuple[str, StoredPage]], dict[str, UrlRow], dict[str, list[Link]]],
+    Iterator[tuple[str, StoredPage, Page | None]],
+]
 
 _BATCH_ROWS = 100
 _BATCH_BYTES = 16 * MIB
@@ -70,8 +73,7 @@ def _results(writer: Writer, reread: Reread) -> Iterator[list[_Result]]:
         rows = {row.key: row for row in batch}
         links = dict(pages.links_of(rows))
         results, size = [], 0
-        for key, stored in pages.get_many(rows):
-            page = reread(rows[key], stored, links[key])
+        for key, stored, page in reread(pages.get_many(rows), rows, links):
             if page is not None:
                 results.append(_Result(rows[key], stored, links[key], page))
                 size += len(stored.capture.body) + len(stored.text) + len(page.text)
@@ -90,6 +92,7 @@ def _update(
         row, links = unit.rows[result.row.key], result.page.links
         unit.stages[row.key] = LAST
         apply_content(row, result.stored.capture, result.page, stored[row.key].versioning)
+        config.apply_purpose(row)
         if row.status is Status.DUPLICATE and row.duplicate_of is None:
             row.status = Status.FETCHED
         update.revise_inlinks(row, result.links, links, bool(result.page.redacted_by))

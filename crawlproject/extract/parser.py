@@ -19,9 +19,12 @@ from crawlproject.extract.feed import FEED_ROOTS, add_feed_links, add_xml_links
 from crawlproject.extract.gzip import gunzip
 from crawlproject.extract.html.fields import Fields, Rows
 from crawlproject.extract.html.reader import HtmlReader, as_html
+from crawlproject.extract.language import standard_tag
 from crawlproject.extract.links import Links
-from crawlproject.extract.relations import add_link_header, obey_header, refresh_target
+from crawlproject.extract.markdown_links import add_markdown_links
+from crawlproject.extract.relations import add_link_header, note_statement, obey_header, refresh_target
 from crawlproject.extract.sitemap import SITEMAP_ROOTS, read_sitemap
+from crawlproject.extract.usage import note_embedded_reservation
 from crawlproject.extract.xml import tags
 from crawlproject.model import Capture, Link, Page, Role, Script, Selectors, UrlRow, Via
 from crawlproject.policy import media, office
@@ -98,31 +101,33 @@ class Parser:
         page, links = Page(row.url, kind, rendered=dom is not None), Links(row.url)
         body, content_type = capture.body, _content_type(capture)
         self._read_headers(page, links, capture)
+        page.lang = header_language = standard_tag(capture.header("content-language"))
         if kind in self.others:
             _read_other(page, links, self.others[kind], body if dom is None else dom.encode(errors="replace"))
         elif kind in _PAGES:
             self._read_page(page, links, body, encoding_of(body, content_type, markup=True, url=row.url), dom)
         elif kind == media.PDF:
-            from crawlproject.extract.pdf import read_pdf
+            from crawlproject.extract.pdf.reader import read_pdf
 
             read_pdf(page, links, body)
         elif kind in office.KINDS:
-            from crawlproject.extract.office import read_office
+            from crawlproject.extract.office.reader import read_office
 
             read_office(page, links, body)
         elif media.is_script(kind):
             page.scripts = [Script(decode(body, content_type), row.url, row.base or row.referrer or row.url)]
         elif kind in _TEXTS:
             page.text, page.readable = decode(body, content_type, url=row.url).replace("\r\n", "\n").strip("\n"), True
+            add_markdown_links(page, links)
         else:
             _read_data(links, kind, body, content_type)
+        note_embedded_reservation(page, body)
         if self.robots_tags.of(row.url) == "ignore":
             page.noindex = page.nofollow = False
         page.links = list(links.found.values())
         if page.nofollow:
             page.links = [link for link in page.links if link.role is Role.ASSET]
-        if page.readable and not page.lang:
-            page.lang = (capture.header("content-language") or "").partition(",")[0].strip() or None
+        page.lang = (standard_tag(page.lang) or header_language) if page.readable else None
         page.as_parsed = editable_parts(page)
         return page
 
@@ -141,6 +146,8 @@ class Parser:
                 add_link_header(page, links, _as_utf8(value))
             elif name == "refresh":
                 links.add(refresh_target(_as_utf8(value)))
+            else:
+                note_statement(page, name, value)
 
 
 def markup_of(url: str, kind: str, capture: Capture) -> str | bytes:

@@ -16,8 +16,10 @@ from crawlproject.fetch.state import Purpose, RequestState
 from crawlproject.frontier.fetcher import Fetch, Fetcher
 from crawlproject.frontier.hosts.host import Host
 from crawlproject.frontier.hosts.pool import HostPool
+from crawlproject.frontier.tdmrep import download_tdmrep
 from crawlproject.model import RobotsFile
 from crawlproject.policy.media import HTML, sniff
+from crawlproject.policy.robots import Robots
 from crawlproject.policy.schedule import DAY
 from crawlproject.policy.suspects.symptoms import MISSING_STATUSES
 from crawlproject.policy.urls import host_of, origin_of, target_of
@@ -50,7 +52,12 @@ class RobotsReader:
     async def _read(self, host: Host, origin: str, fetch: Fetch) -> None:
         try:
             response = await _download(f"{origin}/robots.txt", fetch)
-            kept = await self._rules_to_keep(host, origin, response, fetch)
+            body = response.body if 200 <= response.status < 300 else b""
+            file = await self._rules_to_keep(host, origin, response, fetch)
+            file = file or RobotsFile(origin, 0.0, response.status, body)
+            if self._context.config.reads_tdmrep and file.tdmrep is None:
+                rules = Robots(file.body, self._context.options.agent)
+                file = replace(file, tdmrep=await download_tdmrep(host, origin, rules, fetch))
         except Postponed as why:
             if self._status.is_working and not (
                 host.gate.why_closed() or host.health.has_given_up
@@ -63,11 +70,10 @@ class RobotsReader:
         except Exception as error:  # from a middleware or handler of the user's
             self._fail(host, origin, TransientError("robots", repr(error)))
         else:
-            body, origins = response.body if 200 <= response.status < 300 else b"", [origin]
+            origins = [origin]
             if host_of(response.url) == host.name and target_of(response.url) == "/robots.txt":
                 origins.append(origin_of(response.url))  # it moved to https or www, where the pages will follow
             for each in dict.fromkeys(origins):
-                file = kept or RobotsFile(each, 0.0, response.status, body)
                 host.learn_robots(replace(file, origin=each, fetched_at=self._context.now()))
         finally:
             host.robots.note_read(origin)
