@@ -100,7 +100,7 @@ def _is_stock_line(outline: Outline, at: int) -> bool:
 
 
 def drop_controls(outline: Outline, kept: list[bool]) -> None:
-    """Menus, links to related pages, pop-ups, and notices that can be closed. A restaurant's menu is no row of links."""
+    """Menus, related links, pop-ups, and notices that can be closed. A restaurant's menu is no row of links."""
     total = sum(map(len, compress(outline.passages, kept)))
     for block in _holding(outline, kept):
         node, _, about = outline.blocks[block]
