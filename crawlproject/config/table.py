@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from crawlproject.config import values
 from crawlproject.config.values import optional, whole
 from crawlproject.errors import UsageError
 from crawlproject.limits import MIB
+
+if TYPE_CHECKING:
+    from crawlproject.extract.html.fields import Rows
 
 T = TypeVar("T")
 
@@ -168,8 +171,9 @@ class Options:
         None, optional(values.file), "FILE", "An Ed25519 key from `keygen`. Requests are then signed.")
     signature_agent: str | None = _option(
         None, optional(values.url), "URL", "The origin that publishes the key of signing_key.")
-    index_meta: tuple[str, ...] = _option((), values.words, "NAME", "Meta tags to send to an index, as metatag.NAME.")
-    index_static: tuple[str, ...] = _option((), values.words, "NAME=VALUE", "Fields that every indexed document gets.")
+    index_meta: tuple[str, ...] = _option(
+        (), values.meta_names, "NAME", "Meta tags to send to an index, as metatag.NAME.")
+    index_static: tuple[str, ...] = _option((), values.pairs, "NAME=VALUE", "Fields that every indexed document gets.")
     url_rewrite: str | None = _option(None, optional(values.file), "FILE", "A Nutch regex-normalize.xml.", rule=True)
     max_pages: int | None = _option(None, optional(whole(1)), "N", "Stop after requesting this many URLs.", once=True)
     refresh: bool = _option(False, values.flag, "BOOL", "Everything is due now, robots.txt too.", once=True)
@@ -187,6 +191,7 @@ class Options:
     # A profile's tables.
     hosts: Mapping[str, HostOptions] = field(default_factory=dict)
     fields: Mapping[str, str | list[str]] = field(default_factory=dict)
+    rows: Rows | None = None
     scrapy: Mapping[str, Any] = field(default_factory=dict)
 # fmt: on
 

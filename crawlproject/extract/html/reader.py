@@ -14,13 +14,15 @@ from crawlproject.extract.data import add_json_links
 from crawlproject.extract.html import text
 from crawlproject.extract.html.content import choose, fallback_of, if_substantial
 from crawlproject.extract.html.elements import Attributes, add_element_links, add_request
-from crawlproject.extract.html.fields import Fields, select_fields
+from crawlproject.extract.html.fields import Fields, Rows, select_fields, select_rows
 from crawlproject.extract.html.marks import mark_links
 from crawlproject.extract.html.metadata import Metadata
+from crawlproject.extract.html.passages import own_lines
 from crawlproject.extract.html.view import View, parse
 from crawlproject.extract.html.walk import Survey
+from crawlproject.extract.language import standard_tag
 from crawlproject.extract.links import Links
-from crawlproject.extract.relations import add_related, obey, refresh_target
+from crawlproject.extract.relations import add_related, note_license, note_statement, obey, refresh_target
 from crawlproject.model import Page, Role, Script
 from crawlproject.policy.media import is_json, is_script, media_type
 
@@ -57,11 +59,13 @@ class HtmlReader:
         self._scripts: dict[Script, None] = {}
         self._content_language: str | None = None
 
-    def read(self, markup: str | bytes, fields: Fields) -> None:
+    def read(self, markup: str | bytes, fields: Fields, rows: Rows | None = None) -> None:
         """Bytes are UTF-8, valid or not."""
         page, tree = self._page, parse(markup)
         if fields:
             page.fields = select_fields(tree, fields)
+        if rows:
+            page.rows = select_rows(tree, rows)
         view = View(tree, page.selectors)
         fallback = fallback_of(view)
         self._read_links(view, 0, fallback)
@@ -72,11 +76,13 @@ class HtmlReader:
         page, root = self._page, view.root.attributes
         page.text = f"{view.text}\n{fallback.text}".lstrip("\n") if fallback else view.text
         page.title, page.description = view.title, view.description or None
-        page.lang = (root.get("lang") or root.get("xml:lang") or self._content_language or "").strip() or None
+        tags = (root.get("lang"), root.get("xml:lang"), self._content_language)
+        page.lang = next(filter(None, map(standard_tag, tags)), page.lang)
         content = choose(view, fallback)
         page.main_text = None if content.text == page.text else content.text
         page.headings, page.doubtful_lines = content.headings(), content.doubtful_lines()
-        about = Metadata(view, content, page.url)
+        page.own_lines = own_lines(content, page.url)
+        about = Metadata(view, content, page.url, page.lang)
         page.headline, page.author = about.headline(), about.author()
         page.published, page.modified = about.published(), about.modified()
         page.structured = view.structured.as_dict()
@@ -91,7 +97,11 @@ class HtmlReader:
             add_element_links(links, node, attributes)
         self._scripts |= dict.fromkeys(Script(source, links.base, links.base) for source in found.handlers)
         self._add_anchors(found)
-        mark_links(links, self._page.url, {one: nodes for one, nodes in found.links.items() if one in found.related})
+        related = {one: nodes for one, nodes in found.links.items() if one in found.related}
+        mark_links(links, self._page.url, related)
+        for reference, nodes in related.items():
+            if depth == 0 and "license" in (nodes[0].attributes.get("rel") or "").lower().split():
+                note_license(self._page, links, reference)
         if fallback is not None:
             self._read_links(fallback, depth + 1)
         elif depth:
@@ -146,6 +156,8 @@ class HtmlReader:
             obey(self._page, content)
         elif depth == 0 and name == "content-language":
             self._content_language = self._content_language or content
+        elif depth == 0:
+            note_statement(self._page, name, content)
 
 
 def _anchor_of(nodes: list[LexborNode]) -> str:
