@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from enum import Enum, auto
 from functools import lru_cache
 from itertools import accumulate, pairwise
@@ -29,6 +28,7 @@ _PIECE = re.compile(r"%[0-9A-F]{2}|[A-Za-z0-9]+")  # an escape spells a letter, 
 _TOKEN = re.compile(r"(?=.{8})(?:[0-9a-fA-F]+|.*\d[A-Za-z]+\d.*)|.{20,}").fullmatch
 _HASH = re.compile(r"/(?=\d*[a-f])(?=[a-f]*\d)(?:[0-9a-f]{12}|[0-9a-f]{40}|[0-9a-f]{64})(?![^/.?])").search
 _SLUG = re.compile(r"\w+[-_][\w-]+").fullmatch
+_ITEM_OF_LIST = re.compile(r"\*/[^/?]*#[^/?]*/?$").search
 _PAIRS = re.compile(r"(?<![^?&])[^?&=]+=[^?&]+").findall
 _LETTERS = re.compile(r"[A-Za-z]+")
 _DIGITS = re.compile(r"\d+")
@@ -88,10 +88,10 @@ def carried_patterns(row: UrlRow) -> list[Pattern]:
     return [Pattern(f"?{masked(name)}", Kind.PARAMETER) for name in names[:_MOST_PARAMETERS]]
 
 
-def folder_patterns(path: str) -> Iterator[Pattern]:
+def folder_patterns(path: str) -> list[Pattern]:
     """One for each folder above the path, and then its own."""
     segments = [f"/{masked(segment)}" for segment in path[:_NAME_LENGTH].split("/")[1:]]
-    return (Pattern(f"{folder}/**", Kind.FOLDER) for folder in accumulate(segments))
+    return [Pattern(f"{folder}/**", Kind.FOLDER) for folder in accumulate(segments)]
 
 
 def family_of(url: str) -> str:
@@ -140,6 +140,12 @@ def _masked_piece(match: re.Match[str]) -> str:
 def is_from_data(row: UrlRow) -> bool:
     """Was it a value in JSON or the like, which nothing is seen to request?"""
     return row.role is Role.GUESS and row.via is Via.LINK
+
+
+def is_about_referrer(row: UrlRow) -> bool:
+    """Does the URL hold the name of the page that links to it?"""
+    shapes = [pattern.name for pattern in view_patterns(row) if pattern.kind is Kind.SHAPE]
+    return any("*" in shape and not _ITEM_OF_LIST(shape) for shape in shapes)
 
 
 def has_hash(url: str) -> bool:

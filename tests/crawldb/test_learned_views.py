@@ -42,17 +42,20 @@ def test_views_are_learned_from_a_few_samples_and_remembered(product, site):
     }
     wiki(site, NAMES[:30], **views)
     said = product.crawl(site.url()).err
-    assert {kind: requested(site, target, NAMES) for kind, (target, _) in views.items()} == dict.fromkeys(views, 5)
-    assert {site.url(f"/w/{name}") for name in NAMES[:30]} <= product.documents().keys()
-    assert "125 other views" in said
+    samples = {kind: requested(site, target, NAMES) for kind, (target, _) in views.items()}
+    assert all(2 <= count <= 7 for count in samples.values()), samples
+    assert product.documents().keys() == {site.url(), *(site.url(f"/w/{name}") for name in NAMES[:30])}
+    assert f"{150 - sum(samples.values())} other views" in said
     skipped = next(target for name in NAMES if (target := f"/w/{name}/druck") not in site.seen())
-    assert "5 URLs of the shape /w/*/druck were copies" in product.command("why", site.url(skipped))
+    assert "each of 5 URLs of the shape **/*/druck was a copy" in product.command("why", site.url(skipped))
 
     wiki(site, NAMES, **views)
     product.crawl(refresh="true")
-    assert [requested(site, target, NAMES) for target, _ in views.values()] == [5] * 5
+    more = [requested(site, target, NAMES) - samples[kind] for kind, (target, _) in views.items()]
+    assert all(1 <= count <= 3 for count in more), more  # each run samples what earlier ones have left out
     product.crawl(follow="all")
     assert [requested(site, target, NAMES) for target, _ in views.values()] == [40] * 5
+    assert site.url(f"/show?doc={NAMES[0]}&skin=bare") in product.documents()
 
 
 def test_shapes_that_give_pages_are_followed_to_their_end(product, site):

@@ -35,3 +35,19 @@ def test_rejected_links_on_the_site_keep_their_reasons_and_return_under_wider_ru
     assert site.missed(hidden) == sorted(hidden)
     product.crawl(depth=2, exclude="/other/")
     assert [site.count(target) for target in ("/", *hidden)] == [1, 1, 1, 1]
+
+
+def test_urls_past_the_caps_have_no_row_and_are_still_found(product, site, foreign):
+    last, image = foreign.url(foreign.leaves("/last")[0]), site.url("/last.png")
+    images = "".join(f'<img src="/{n}.png">' for n in range(1100))
+    site["/"] = page("/a", *(f"http://other.test/{n}" for n in range(1100)), body=images)
+    site["/a"] = page(last, body='<img src="/last.png">')
+    product.crawl(site.url())
+    assert product.rows("status")[0]["skipped"] == {"scope": 1000, "asset": 1000}
+    for url, reason in ((last, "scope"), (image, "asset")):
+        [account] = product.rows("why", url)
+        assert (account["reason"], account["path"][-2]["url"]) == (reason, site.url("/a"))
+    assert image in {row["url"] for row in product.rows("probe", "--assets")}
+    assert last in {row["url"] for row in product.rows("probe", foreign.url())}
+    product.crawl(site.url(), foreign.url(), assets="true", exclude=r"/\d+\.png")
+    assert (foreign.count("/last"), site.count("/last.png")) == (1, 1)

@@ -12,9 +12,9 @@ import pytest
 from crawlproject.crawldb.linkdb import new_row
 from crawlproject.extract.parser import Parser
 from crawlproject.model import Capture, Outcome, Status, UrlRow
+from crawlproject.policy.changes import digest_of
 from crawlproject.policy.learning.evidence import Source
 from crawlproject.policy.learning.learner import Learner
-from crawlproject.policy.lifecycle import apply_content
 from crawlproject.policy.scope import Rules
 from crawlproject.policy.seed_scope import SeedScope, root_of
 from crawlproject.policy.url_patterns import family_of, repeats_segments
@@ -47,7 +47,7 @@ def walk(site, start, limit=2500):
             media = "text/calendar" if target.endswith(".ics") else "text/html"
             outcome.capture = Capture(200, [("Content-Type", f"{media}; charset=utf-8")], html.encode())
             outcome.status, outcome.page = Status.FETCHED, (page := parser.parse(row, outcome.capture))
-            apply_content(row, outcome.capture, page)
+            row.digest, row.readable, row.content_type = digest_of(page, html.encode()), page.readable, media
             original = originals.setdefault(row.digest, row.url)
             row.duplicate_of = original if original != row.url and page.content else None
             sources[row.url] = Source(page.text, page.content)

@@ -15,7 +15,16 @@ from crawlproject.policy.learning.lessons import Evidence
 from crawlproject.policy.learning.novelty import News
 from crawlproject.policy.link_words import joined, parts_of, words_in
 from crawlproject.policy.text import overlap, words_of
-from crawlproject.policy.url_patterns import Kind, Pattern, family_of, has_hash, is_from_data, list_of, names_a_view
+from crawlproject.policy.url_patterns import (
+    Kind,
+    Pattern,
+    family_of,
+    has_hash,
+    is_about_referrer,
+    is_from_data,
+    list_of,
+    names_a_view,
+)
 from crawlproject.policy.urls import normalize, path_and_query, path_of, site_of, target_of
 
 _REPEATED = 0.9
@@ -71,19 +80,24 @@ def items_of(page: Page, url: str) -> list[Link]:
     return found
 
 
-def permalinks_of(page: Page, url: str) -> list[tuple[str, str]]:
-    """Where the page links to its own file below a hash: that folder, and the file's path in it."""
-    ending, found = url[url.rindex("/") :], []
+class Permalink(NamedTuple):
+    folder: str  # it ends with a hash
+    file: str  # the path below that
+
+
+def permalink_of(page: Page, url: str) -> Permalink | None:
+    """The page's link to its own file below a hash, if it has one."""
+    ending = url[url.rindex("/") :]
     if ending == "/" or "?" in url:
-        return []
+        return None
     for link in page.links:
         if link.url.endswith(ending) and has_hash(link.url) and link.url.split("/")[:4] == url.split("/")[:4]:
             segments = path_of(link.url).split("/")
             cut = 1 + next((at for at, segment in enumerate(segments) if has_hash(f"/{segment}")), 0)
             file = "/".join(segments[cut:])
             if cut > 2 and file and url.endswith(f"/{file}"):
-                found.append(("/".join(segments[:cut]), file))
-    return found
+                return Permalink("/".join(segments[:cut]), file)
+    return None
 
 
 @dataclass
@@ -137,7 +151,7 @@ class Sample:
     def _redirect(self, pattern: Pattern, target: str) -> Evidence | None:
         if target == self.row.referrer:
             return Evidence.RETURNS
-        is_about_source = "*" in pattern.name or pattern.kind is Kind.PARAMETER
+        is_about_source = is_about_referrer(self.row) or pattern.kind is Kind.PARAMETER
         asks = is_about_source and redirects_to_sign_in(self.row.url, target, self.row.http_status)
         return Evidence.SIGN_IN if asks else None
 

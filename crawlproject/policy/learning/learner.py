@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from cachetools import LRUCache
 
 from crawlproject.model import Outcome, Page, Rejection, Role, Status, UrlRow
-from crawlproject.policy.learning.evidence import Sample, Source, is_sorting, is_telling, items_of, permalinks_of
+from crawlproject.policy.learning.evidence import Sample, Source, is_sorting, is_telling, items_of, permalink_of
 from crawlproject.policy.learning.lessons import Evidence, lesson_from, permalink_lesson, trap_lesson
 from crawlproject.policy.learning.novelty import News, Novelty
 from crawlproject.policy.link_words import parts_of
@@ -89,6 +89,7 @@ class _Tally:
     samples: dict[str, Evidence] = field(default_factory=dict)  # those of the run, by key
     sources: set[str | None] = field(default_factory=set)  # the pages that link to them
     sampled: dict[str, set[str]] = field(default_factory=dict)  # labels, or by path a parameter's values
+    files: int = 0  # under version control, that were first seen in this folder
     passed: float = 0  # URLs left out since the last sample
     gap: int = 0  # before the next. A pattern that an earlier run has left out is sampled at once
     recovered: set[str | None] = field(default_factory=set)  # the digests of former copies
@@ -350,7 +351,9 @@ class Learner:
         tally = self._tally(row.host, pattern.name)
         if len(tally.samples) < _SAMPLES_KEPT:
             tally.samples[row.key] = evidence
-            is_per_page = pattern.kind is Kind.SHAPE and not is_from_data(row)  # one page must not decide for all
+            # One page must not decide for all. In `?p=7`, the first few may be drafts or deleted.
+            is_numbered = _value_of(pattern, row).isdigit() and evidence not in (Evidence.LIST, Evidence.COPY)
+            is_per_page = is_numbered or (pattern.kind is Kind.SHAPE and not is_from_data(row))
             source = path_of(row.url) if pattern.is_query_on_any_path else row.url
             tally.sources.add(row.referrer if is_per_page else source)
         if evidence is Evidence.FORMAT and len(tally.sources) > 1:  # one may be a page that is called "Print"
@@ -385,27 +388,26 @@ class Learner:
     def _count_revision(self, row: UrlRow, page: Page | None, finding: Finding) -> bool:
         """A file under version control links to itself below a hash. True if the page is a known file's revision.
 
-        The file is the page that is nearest to a seed. Any other with the same permalink is in a branch or a tag.
+        The files are in the folder that has most of them, nearest to a seed. Any other is a branch or a tag.
         """
-        if page is None or not self._rules().leaves_out_views(row) or has_hash(row.url):
+        is_candidate = page is not None and self._rules().leaves_out_views(row) and not has_hash(row.url)
+        permalink = permalink_of(page, row.url) if page and is_candidate else None
+        if permalink is None or (row.referrer or "").endswith(f"/{permalink.file}"):
+            return False  # the second is the file's history or the like, which its shape decides
+        folder = path_of(row.url).removesuffix(f"/{permalink.file}")
+        pattern = folder_patterns(folder)[-1]
+        mark = hash((row.host, masked_path(permalink.folder), permalink.file))
+        first, depth = self._files.setdefault(mark, (pattern.name, row.depth))
+        ours, theirs = self._tally(row.host, pattern.name), self._tally(row.host, first)
+        if depth >= row.depth or theirs.files <= ours.files:
+            ours.files += first == pattern.name
+            self._count_permalink(folder_patterns(permalink.folder)[-1], row, finding)
             return False
-        is_revision = False
-        for hashed, file in permalinks_of(page, row.url)[:1]:
-            folder = path_of(row.url).removesuffix(f"/{file}")
-            if (row.referrer or "").endswith(f"/{file}"):
-                continue  # its history or the like, which its shape decides
-            mark = hash((row.host, masked_path(hashed), file))
-            known, depth = self._files.setdefault(mark, (folder, row.depth))
-            is_revision = depth < row.depth and masked_path(known) != masked_path(folder)
-            *_, pattern = folder_patterns(folder if is_revision else hashed)
-            if is_revision:
-                finding.views[row.key] = Evidence.REVISION
-                if row.referrer and f"{path_of(row.referrer)}/".startswith(f"{folder}/"):  # the revision's listing
-                    finding.views[key_of(row.referrer)] = Evidence.REVISION
-                self._count(pattern, row, Evidence.REVISION, 1 if row.barren_hops else _SHORT_RUN, finding)
-            else:
-                self._count_permalink(pattern, row, finding)
-        return is_revision
+        finding.views[row.key] = Evidence.REVISION
+        self._count(pattern, row, Evidence.REVISION, 1, finding)
+        if row.referrer and f"{path_of(row.referrer)}/".startswith(f"{folder}/"):  # the revision's listing
+            finding.views[key_of(row.referrer)] = Evidence.REVISION
+        return True
 
     def _count_permalink(self, pattern: Pattern, row: UrlRow, finding: Finding) -> None:
         """No URL of the folder has been requested, so the first that is left out will be a sample."""
