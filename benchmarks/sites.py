@@ -1,7 +1,7 @@
-"""Counts the requests for each wanted page on MediaWiki, WordPress and DokuWiki, beside `wget -r`.
+"""Counts the requests for each wanted page on real site software, beside `wget -r`.
 
-The sites come from benchmarks/recipes/, which need Debian 12 and root. Each has 30 articles. It exits with 1 if an
-article is missed, an action is requested, or a second run reports a change.
+The sites come from benchmarks/recipes/, which need Debian 12 and root, and micromamba for Gitea. It exits with 1 if a
+wanted page is missed, an action is requested, or a second run reports a change in a wanted page.
 """
 
 import argparse
@@ -23,19 +23,24 @@ from benchmarks.rig.measure import Bench, table
 
 RECIPES = Path(__file__).with_name("recipes")
 ARTICLES = 30
-ACTION = re.compile(r"(?:action|do)=(?:edit|delete|log(?:in|out)|register|revert)|UserLog|CreateAccount|replytocom")
-COLUMNS = ["site", "wanted", "requests", "each", "actions", "wget's requests", "each", "actions"]
+COLUMNS = ["site", "wanted", "requests", "each", "actions", "documents", "wget's requests", "each", "actions"]
+WIKI_ACTIONS = r"(?:action|do)=(?:edit|delete|log(?:in|out)|register|revert)|UserLog|CreateAccount|replytocom"
 
 
 class Software(NamedTuple):
     recipe: str
-    wanted: int  # articles, listings and files, as the recipe makes them
+    actions: str  # a pattern for their URLs
+    wanted: int | None = None  # for a recipe with 30 articles and no items.json: those, its listings and its files
 
 
 SITES = {
-    "MediaWiki": Software("mediawiki.sh", 37),  # the main page, 3 categories and 3 files
-    "WordPress": Software("wordpress.sh", 53),  # 3 pages of posts and 3 of the author's, 8 tags, 3 categories, 6 months
-    "DokuWiki": Software("dokuwiki.sh", 31),  # the start page
+    "MediaWiki": Software("mediawiki.sh", WIKI_ACTIONS, 37),  # the main page, 3 categories and 3 files
+    "WordPress": Software("wordpress.sh", WIKI_ACTIONS, 53),  # 6 pages of posts, 8 tags, 3 categories, 6 months
+    "DokuWiki": Software("dokuwiki.sh", WIKI_ACTIONS, 31),  # the start page
+    "Gitea": Software("gitea.sh", r"/_(?:new|edit|delete|upload|diffpatch)/|/issues/new|/user/|/fork$|/action/"),
+    "django-oscar": Software("oscar.sh", r"/basket/add|/accounts/|/password-reset/|/reviews/add/|/vote/|/checkout/"),
+    "Trac": Software("trac.sh", r"/login|/newticket|action=(?:edit|new|delete)"),
+    "django-machina": Software("machina.sh", r"/(?:create|update|delete)/|/login/|/mark/|/(?:un)?subscribe/"),
 }
 
 
@@ -78,10 +83,24 @@ def wget(site: Site, folder: Path, most: int) -> list[str]:
     return site.take_requests()
 
 
-def cells(requests: list[str], wanted: int, most: int) -> list[str]:
-    over = "over " * (len(requests) >= most)
-    count, actions = min(len(requests), most), sum(bool(ACTION.search(target)) for target in requests)
-    return [f"{over}{count:,}", f"{over}{count / wanted:.1f}", f"{actions:,}"]
+def count_actions(requests: list[str], software: Software) -> int:
+    return sum(bool(re.search(software.actions, target)) for target in requests)
+
+
+def cells(requests: list[str], software: Software, wanted: int, most: int) -> list[str]:
+    over, count = "over " * (len(requests) >= most), min(len(requests), most)
+    return [f"{over}{count:,}", f"{over}{count / wanted:.1f}", f"{count_actions(requests, software):,}"]
+
+
+def by_target(site: Site, listing: str) -> dict[str, dict]:
+    rows = (json.loads(line) for line in listing.split("\n") if line)
+    return {unquote(row["url"].removeprefix(site.url[:-1])): row for row in rows}
+
+
+def count_missed(documents: dict[str, dict], items: list[str] | None) -> int:
+    if items is not None:
+        return sum(target not in documents for target in items)
+    return ARTICLES - len({n for row in documents.values() for n in re.findall(r"demo_(\d+)", row["text"])})
 
 
 def main() -> None:
@@ -92,24 +111,27 @@ def main() -> None:
     arguments, rows, faults = parser.parse_args(), [], []
     with Bench() as bench:
         for name in arguments.site or SITES:
-            with served(SITES[name].recipe, bench.folder / name) as site:
+            software, listed = SITES[name], bench.folder / name / "items.json"
+            with served(software.recipe, bench.folder / name) as site:
                 run = ["run", site.url, "--crawl", name, "--delay", "0", "--render", arguments.render]
+                site.take_requests()
                 bench.command(*run)
                 ours = site.take_requests()
-                exported = bench.command("export", "--crawl", name, "--format", "jsonl").splitlines()
-                found = {n for line in exported for n in re.findall(r"demo_(\d+)", json.loads(line)["text"])}
+                documents = by_target(site, bench.command("export", "--crawl", name, "--format", "jsonl"))
                 bench.command(*run, "--refresh")
-                changes = bench.command("changes", "--crawl", name, "--format", "jsonl").splitlines()
+                changes = by_target(site, bench.command("changes", "--crawl", name, "--format", "jsonl"))
                 site.take_requests()
                 theirs = wget(site, bench.folder / f"wget-{name}", arguments.most)
+            items = list(json.loads(listed.read_text())) if software.wanted is None else None
             counts = {
-                "articles missed": ARTICLES - len(found),
-                "actions requested": sum(bool(ACTION.search(target)) for target in ours),
-                "changes in a second run": len(changes),
+                "wanted pages missed": count_missed(documents, items),
+                "actions requested": count_actions(ours, software),
+                "changes in a second run": sum(items is None or target in items for target in changes),
             }
             faults += [f"{name}: {count} {what}" for what, count in counts.items() if count]
-            wanted = SITES[name].wanted
-            rows.append([name, str(wanted), *cells(ours, wanted, sys.maxsize), *cells(theirs, wanted, arguments.most)])
+            wanted = software.wanted or len(items or ())
+            own_cells = [*cells(ours, software, wanted, sys.maxsize), str(len(documents))]
+            rows.append([name, str(wanted), *own_cells, *cells(theirs, software, wanted, arguments.most)])
     table(f"Requests for each wanted page, with render={arguments.render}", COLUMNS, rows)
     if faults:
         sys.exit("\n".join(faults))

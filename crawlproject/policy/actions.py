@@ -216,7 +216,7 @@ def _revision(row: UrlRow, parts: UrlParts) -> Rejection | None:
     """A diff, or a revision of the page that links to it. Elsewhere `report.pdf?rev=2` merely defeats caches."""
     for name, value in parts.pairs:
         key = name.lower()
-        is_revision = value.lower() in words.REVISIONS if key in words.DISPATCHERS else key in words.REVISIONS
+        is_revision = joined(value) in words.REVISIONS if key in words.DISPATCHERS else key in words.REVISIONS
         if is_revision and key in words.DISPATCHERS and value.lower() == "diff" and len(parts.pairs) > 1:
             return Rejection(SkipReason.VIEW, f"its query has {name}={value}")
         if is_revision and _is_about_referrer(row, parts):

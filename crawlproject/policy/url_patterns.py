@@ -176,7 +176,7 @@ def _has_only_page_number(url: str) -> bool:
 
 
 def _guessed_patterns(url: str) -> tuple[Pattern, ...]:
-    """Guesses that differ only in their figures or hashes are a family, and so are a folder's other files of one type."""
+    """Guesses that differ only in figures or hashes are a family, and so are a folder's other files of one type."""
     name = masked_path(path_of(url)[:_NAME_LENGTH])
     folder, _, file = name.rpartition("/")
     if "." in file and "#" not in file:
