@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
@@ -18,6 +19,7 @@ from crawlproject.store.lease import Lease
 from crawlproject.store.urls import from_doc
 from crawlproject.store.workers import Workers
 
+UNSURE = ""  # the stamp of a chunk that may or may not have arrived
 _BATCH = 2000
 _NO_DOCUMENT = [Status.GONE.value, Status.REDIRECTED.value, Status.DUPLICATE.value, Status.BLOCKED.value]
 
@@ -43,6 +45,7 @@ class Position:
     inherited: bool | None = None  # it held documents before we sent any; None until it has been asked
     unflushed: bool = False
     shortfall: int = 0  # how many fewer documents it counts than it accepted, even straight after a full pass
+    version: str = ""  # the target's own, as it was in the last pass
 
 
 class Deliveries:
@@ -66,6 +69,13 @@ class Deliveries:
 
     def save(self, position: Position) -> None:
         self._outputs.update_one(self._mine, {"$set": asdict(position)})
+
+    def takes_chunks(self) -> bool:
+        """Whether the user has asked for a search server to hold chunks in place of pages."""
+        return bool((self._outputs.find_one(self._mine) or {}).get("takes_chunks"))
+
+    def note_takes_chunks(self, takes_chunks: bool) -> None:
+        self._outputs.update_one(self._mine, {"$set": {"takes_chunks": takes_chunks}})
 
     def get_many(self, keys: Iterable[str]) -> dict[str, Delivery]:
         found = self._sent.find({"_id": {"$in": list(keys)}}, batch_size=_BATCH + 1)
@@ -100,3 +110,37 @@ class Deliveries:
         ):
             last = docs[-1]["_id"]
             yield from map(from_doc, docs)
+
+
+class SentChunks:
+    """The chunks that an output has of each document: a stamp for each id, by the document's key."""
+
+    def __init__(self, crawl: Crawl, output: str) -> None:
+        self._sent = crawl.collection(f"sent.{xxh3_64_hexdigest(output.encode())}.chunks")
+
+    def get_many(self, keys: Iterable[str]) -> defaultdict[str, dict[str, str]]:
+        found = self._sent.find({"_id": {"$in": list(keys)}})
+        return defaultdict(dict, {doc["_id"]: doc["stamps"] if doc["sure"] else _doubted(doc) for doc in found})
+
+    def record(self, stamps: Mapping[str, Mapping[str, str]]) -> None:
+        writes: list[ReplaceOne[Doc]] = []
+        for key, by_id in stamps.items():
+            sure = sum(stamp != UNSURE for stamp in by_id.values())
+            writes.append(ReplaceOne({"_id": key}, {"stamps": by_id, "sure": sure}, upsert=True))
+        self._sent.bulk_write(writes, ordered=False)
+
+    def forget(self, keys: Iterable[str]) -> None:
+        self._sent.delete_many({"_id": {"$in": list(keys)}})
+
+    def totals(self) -> tuple[int, int]:
+        """How many documents it has, and how many chunks for sure."""
+        sums = {"_id": None, "documents": {"$sum": 1}, "chunks": {"$sum": "$sure"}}
+        found = next(self._sent.aggregate([{"$group": sums}]), {})
+        return found.get("documents", 0), found.get("chunks", 0)
+
+    def doubt_all(self) -> None:
+        self._sent.update_many({}, {"$set": {"sure": 0}})
+
+
+def _doubted(doc: Doc) -> dict[str, str]:
+    return dict.fromkeys(doc["stamps"], UNSURE)

@@ -1,4 +1,4 @@
-"""The index behind `search`: one record for each document, found through a multikey index of its terms.
+"""The index behind `search`: which documents have each term, and the passages of each document.
 
 MongoDB's own text index needs the text stored uncompressed, knows few languages and ranks without regard to how
 rare a word is. This one can be made again from the pages at any time, so a new form needs only a new VERSION.
@@ -6,99 +6,115 @@ rare a word is. This one can be made again from the pages at any time, so a new 
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection as Many
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
+from typing import NamedTuple
 
-from pymongo import IndexModel, ReplaceOne
+import numpy as np
+import zstandard
+from numpy.typing import NDArray
+from pymongo import ReplaceOne
 from xxhash import xxh3_64_intdigest
 
-from crawlproject.store.connection import Doc
 from crawlproject.store.crawls import Crawl
+from crawlproject.store.slots import Filing, SlotIndex
 
-VERSION = 1
-_MOST_TERMS = 200_000  # a record must stay under MongoDB's 16 MB
-_SATURATION, _LENGTH_EFFECT = 1.2, 0.6  # BM25's k1 and b
-_TITLE_WEIGHT, _HINT_WEIGHT = 1.5, 0.75
+VERSION = 2
+_BUCKETS = 512
+_MOST_TERMS = 200_000  # of one document, so that a bucket stays under MongoDB's 16 MB
+_MOST_NAME_TERMS = 1000
+_POSTING = np.dtype([("slot", "<u2"), ("code", "<u4"), ("count", "<u2"), ("places", "u1")])
+_IN_TITLE, _IN_HINTS = 1, 2
 
 
 @dataclass(frozen=True, slots=True)
 class Terms:
     """What one document is found by."""
 
-    key: str
     body: Mapping[str, int]
     title: Many[str]
     hints: Many[str]  # from its URL and the links to it
+    length: int  # of the body, in words
+    language: str
 
 
-def _code(term: str) -> int:
-    return xxh3_64_intdigest(term.encode()) >> 1
+class Passage(NamedTuple):
+    fragment: str  # with its `#`
+    headings: list[str]
+    text: str
+
+
+class Listing(NamedTuple):
+    """What a result shows of a document. It is kept here because Markdown takes too long to make during a search."""
+
+    url: str
+    title: str
+    language: str
+    passages: list[Passage]
+
+
+class Postings(NamedTuple):
+    """Where one term is found, as parallel arrays."""
+
+    numbers: NDArray[np.intp]
+    counts: NDArray[np.uint16]
+    in_title: NDArray[np.bool_]
+    in_hints: NDArray[np.bool_]
 
 
 class SearchIndex:
     def __init__(self, crawl: Crawl) -> None:
-        self._records = crawl.collection(f"search.{VERSION}")
-        self._totals = crawl.collection("search")
+        self.slots = SlotIndex(crawl, f"search.{VERSION}", _BUCKETS)
+        self._listings = crawl.collection(f"search.{VERSION}.listings")
+        self._earlier = [crawl.collection(f"search.{version}") for version in range(1, VERSION)]
 
-    def write(self, documents: Sequence[Terms]) -> None:
-        writes = [ReplaceOne({"_id": terms.key}, _record(terms), upsert=True) for terms in documents]
-        self._records.bulk_write(writes, ordered=False)
+    def write(self, documents: Mapping[str, tuple[Terms, Listing]]) -> None:
+        packed = {key: zstandard.compress(json.dumps(listing).encode(), 1) for key, (_, listing) in documents.items()}
+        writes = [ReplaceOne({"_id": key}, {"listing": blob}, upsert=True) for key, blob in packed.items()]
+        self._listings.bulk_write(writes, ordered=False)
+        self.slots.write({key: _filing(terms) for key, (terms, _) in documents.items()})
 
-    def delete(self, keys: Iterable[str]) -> None:
-        self._records.delete_many({"_id": {"$in": list(keys)}})
+    def delete(self, keys: Sequence[str]) -> None:
+        self.slots.delete(keys)
+        self._listings.delete_many({"_id": {"$in": list(keys)}})
 
-    def finish(self) -> None:
-        """Call it after changes. A first build is indexed only here, in bulk, which costs far less than key by key."""
-        self._records.create_indexes([IndexModel("terms"), IndexModel("length")])
-        sums = {"_id": VERSION, "documents": {"$sum": 1}, "length": {"$avg": "$length"}}
-        found = self._records.aggregate([{"$match": {"length": {"$gte": 0}}}, {"$group": sums}])
-        self._totals.replace_one({"_id": VERSION}, next(found, {}), upsert=True)
+    def drop_earlier_versions(self) -> None:
+        for collection in self._earlier:
+            collection.drop()
 
-    def totals(self) -> tuple[int, float]:
-        """How many documents there are, and their mean length."""
-        doc = self._totals.find_one({"_id": VERSION}) or {}
-        return doc.get("documents", 0), doc.get("length") or 1.0
+    def postings(self, term: str) -> Postings:
+        [code], [bucket] = _codes_and_buckets([term])
+        numbers, parts = [np.empty(0, np.intp)], [np.empty(0, _POSTING)]
+        for first, entries in self.slots.read(int(bucket), _POSTING):
+            parts.append(entries.take(np.flatnonzero(entries["code"] == code)))
+            numbers.append(parts[-1]["slot"].astype(np.intp) + first)
+        found = np.concatenate(parts)
+        places = found["places"]
+        return Postings(np.concatenate(numbers), found["count"], places & _IN_TITLE > 0, places & _IN_HINTS > 0)
 
-    def count(self, term: str) -> int:
-        return self._records.count_documents({"terms": _code(term)})
-
-    def best(self, weights: Mapping[str, float], every: bool, limit: int) -> tuple[dict[str, float], int]:
-        """The best BM25 scores by key, and how many documents have `every` one of the terms, or else any."""
-        codes = [_code(term) for term in sorted(weights, key=weights.__getitem__, reverse=True)]  # the rarest leads
-        stretch = {"$multiply": ["$length", _SATURATION * _LENGTH_EFFECT / self.totals()[1]]}
-        damping = {"$add": [_SATURATION * (1 - _LENGTH_EFFECT), stretch]}
-        score = {"$add": [{"$multiply": [weight, _worth(_code(term), damping)]} for term, weight in weights.items()]}
-        steps: list[Doc] = [
-            {"$match": {"terms": {"$all" if every else "$in": codes}}},
-            {"$project": {"score": score}},
-            {"$facet": {"best": [{"$sort": {"score": -1, "_id": 1}}, {"$limit": limit}], "all": [{"$count": "n"}]}},
-        ]
-        found = next(self._records.aggregate(steps))
-        return {doc["_id"]: doc["score"] for doc in found["best"]}, sum(doc["n"] for doc in found["all"])
+    def listings(self, keys: Iterable[str]) -> dict[str, Listing]:
+        found = {}
+        for doc in self._listings.find({"_id": {"$in": list(keys)}}):
+            url, title, language, passages = json.loads(zstandard.decompress(doc["listing"]))
+            found[doc["_id"]] = Listing(url, title, language, [Passage(*passage) for passage in passages])
+        return found
 
 
-def _record(terms: Terms) -> Doc:
-    title, hints = (list(islice(part, 1000)) for part in (terms.title, terms.hints))
-    counts = {term: terms.body.get(term, 0) for term in chain(title, hints, islice(terms.body, _MOST_TERMS))}
-    return {
-        "terms": list(map(_code, counts)),
-        "counts": [*counts.values(), 0],  # a term that is absent has the index -1
-        "title": list(map(_code, title)),
-        "hints": list(map(_code, hints)),
-        "length": sum(terms.body.values()),
-    }
+def _codes_and_buckets(terms: Many[str]) -> tuple[NDArray[np.uint32], NDArray[np.uint16]]:
+    hashes = np.fromiter(map(xxh3_64_intdigest, map(str.encode, terms)), np.uint64, len(terms))
+    return (hashes >> np.uint64(32)).astype(np.uint32), (hashes % np.uint64(_BUCKETS)).astype(np.uint16)
 
 
-def _worth(code: int, damping: Doc) -> Any:
-    times = {"$arrayElemAt": ["$counts", {"$indexOfArray": ["$terms", code]}]}
-    saturated = {"$divide": [{"$multiply": ["$$times", _SATURATION + 1]}, {"$add": ["$$times", damping]}]}
-    return {
-        "$add": [
-            {"$let": {"vars": {"times": times}, "in": saturated}},
-            {"$cond": [{"$in": [code, "$title"]}, _TITLE_WEIGHT, 0]},
-            {"$cond": [{"$in": [code, "$hints"]}, _HINT_WEIGHT, 0]},
-        ]
-    }
+def _filing(terms: Terms) -> Filing:
+    places = dict.fromkeys(islice(terms.title, _MOST_NAME_TERMS), _IN_TITLE)
+    for term in islice(terms.hints, _MOST_NAME_TERMS):
+        places[term] = places.get(term, 0) | _IN_HINTS
+    counts = {term: terms.body.get(term, 0) for term in chain(places, islice(terms.body, _MOST_TERMS))}
+    entries = np.zeros(len(counts), _POSTING)
+    entries["code"], buckets = _codes_and_buckets(counts)
+    entries["count"] = np.minimum(list(counts.values()), np.iinfo(np.uint16).max)
+    entries["places"][: len(places)] = list(places.values())
+    return Filing(entries, buckets, terms.length + 1, terms.language)

@@ -10,6 +10,8 @@ from typing import Any
 
 from crawlproject.errors import CrawlError, UsageError
 from crawlproject.model import UrlRow
+from crawlproject.outputs.chunks.chunk import Chunk
+from crawlproject.outputs.index.chunk_fields import VECTOR, chunk_fields, wrong_dimension
 from crawlproject.outputs.index.nutch_fields import FIELDS, Kind, id_of, nutch_fields
 from crawlproject.outputs.index.server import TRANSIENT_STATUSES, Answer, Server, complaint_in, encode, in_halves
 from crawlproject.outputs.index.target import Parcel, Rejections
@@ -18,6 +20,7 @@ from crawlproject.terminal import say
 _CURE = "Give the URL of an index, as in http://localhost:9200/pages"
 _ID_BYTES = 512  # one longer `_id` fails the whole request
 _KEYWORD = {"type": "keyword", "ignore_above": 8191}  # Lucene's longest term, if each character takes 4 bytes
+_PLAIN_NUMBERS = {"type": "float", "index": False, "doc_values": False}
 _MAPPINGS: dict[Kind | None, dict[str, Any]] = {
     Kind.WORD: _KEYWORD,
     Kind.WORDS: _KEYWORD,
@@ -48,11 +51,12 @@ class Elastic:
         if re.search(r"^_|[*,#]", url.rpartition("/")[2]):
             raise UsageError(f"{self.name} does not name one index. {_CURE}")
         self._known: set[str] = set()
+        self._vectors: dict[str, Any] | None = None  # the mapping of the field for them
 
-    def open(self) -> None:
+    def open(self, for_chunks: bool = False) -> None:
         answer = self._server.ask("GET", "/_mapping")
         if answer.status == 404:
-            made = self._server.ask("PUT", "", encode({"mappings": _mapping(FIELDS)}))
+            made = self._create(for_chunks)
             answer = self._server.ask("GET", "/_mapping")  # another process may have made it meanwhile
             if not answer.ok:
                 raise self._server.refusal(made, _CURE)
@@ -62,7 +66,17 @@ class Elastic:
         elif not (answer.ok and indexes and all(isinstance(index, dict) and "mappings" in index for index in indexes)):
             raise self._server.refusal(answer, _CURE)
         self._known = {name for index in indexes for name in index["mappings"].get("properties", ())}
+        self._vectors = indexes[0]["mappings"].get("properties", {}).get(VECTOR)
         self._declare(FIELDS)
+
+    def _create(self, for_chunks: bool) -> Answer:
+        """OpenSearch searches vectors only in an index that was made for them. Other servers refuse that setting."""
+        index = {"mappings": _mapping(FIELDS)}
+        if for_chunks:
+            made = self._server.ask("PUT", "", encode({**index, "settings": {"index.knn": True}}))
+            if made.status != 400:
+                return made
+        return self._server.ask("PUT", "", encode(index))
 
     def _declare(self, names: Iterable[str]) -> None:
         if new := sorted(set(names) - self._known):
@@ -78,7 +92,41 @@ class Elastic:
         return int(self._server.member(answer, "count", _CURE))
 
     def write(self, parcels: Sequence[Parcel]) -> Rejections:
-        documents = {parcel.row.key: nutch_fields(parcel) for parcel in parcels}
+        return self._add({parcel.row.key: nutch_fields(parcel) for parcel in parcels})
+
+    def write_chunks(self, chunks: Sequence[Chunk]) -> Rejections:
+        if chunks[0].vector:
+            self._prepare_for_vectors(len(chunks[0].vector))
+        return self._add({chunk.id: chunk_fields(chunk) for chunk in chunks})
+
+    def delete_chunks(self, ids: Sequence[str]) -> Rejections:
+        return self._bulk({name: _action("delete", name) for name in ids})
+
+    def _prepare_for_vectors(self, dimension: int) -> None:
+        if self._vectors is None:
+            self._vectors = self._declare_vectors(dimension)
+            self._known.add(VECTOR)
+        declared = self._vectors.get("dimension") or self._vectors.get("dims") or dimension
+        if declared != dimension:
+            raise wrong_dimension(self.name, declared, dimension)
+
+    def _declare_vectors(self, dimension: int) -> dict[str, Any]:
+        """The products differ here, and either option may name either, so each type is tried."""
+        complaints = []
+        for mapping in _vector_mappings(dimension):
+            answer = self._server.ask("PUT", "/_mapping", encode({"properties": {VECTOR: mapping}}))
+            if answer.status == 403:
+                return {}  # the administrator's business
+            if answer.ok:
+                if mapping is _PLAIN_NUMBERS:
+                    say(
+                        f"{self.name} takes no vector field ({complaints[0]}), so only a script can search the vectors."
+                    )
+                return mapping
+            complaints.append(answer.complaint)
+        raise self._server.refusal(answer)
+
+    def _add(self, documents: Mapping[str, dict[str, Any]]) -> Rejections:
         self._declare(name for document in documents.values() for name in document)
         return self._bulk({key: _action("index", doc["id"]) + encode(doc) + b"\n" for key, doc in documents.items()})
 
@@ -117,6 +165,16 @@ class Elastic:
         answer = self._server.ask("POST", "/_refresh")
         if not answer.ok and answer.status != 403:  # it takes a privilege of its own, and the server does it unasked
             raise self._server.refusal(answer)
+
+
+def _vector_mappings(dimension: int) -> list[dict[str, Any]]:
+    """OpenSearch's, Elasticsearch's, and one for an OpenSearch without its k-NN plugin."""
+    graph = {"name": "hnsw", "engine": "lucene", "space_type": "cosinesimil"}
+    return [
+        {"type": "knn_vector", "dimension": dimension, "method": graph},
+        {"type": "dense_vector", "dims": dimension, "index": True, "similarity": "cosine"},
+        _PLAIN_NUMBERS,
+    ]
 
 
 def _mapping(names: Iterable[str]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""JSON over HTTP to a search server: credentials, retries, and failures in the user's words."""
+"""JSON over HTTP to a search or embedding server: credentials, retries, and failures in the user's words."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ T = TypeVar("T")
 TRANSIENT_STATUSES = frozenset({408, 429, 500, 502, 503, 504})
 _RETRIES, _BACKOFF_SECONDS = 6, 0.5
 _FIRST_CONTACT_RETRIES = 2  # a server that has never answered is more likely a wrong address than a restart
+_PATIENT_RETRIES, _LONGEST_WAIT_SECONDS = 7, 120  # enough to outlast a limit by the minute
 logging.getLogger("urllib3").setLevel(logging.ERROR)  # it warns of each retry
 _CONNECT_SECONDS = 10.0
 _ANSWER_SECONDS = 120.0
@@ -68,7 +69,9 @@ def in_halves(items: Sequence[T], send: Callable[[Sequence[T]], Answer]) -> Iter
 class Server:
     """It follows no redirect and uses no proxy, so that credentials reach only the address that was named."""
 
-    def __init__(self, product: str, url: str, ca_file: str | None = None) -> None:
+    def __init__(self, product: str, url: str, ca_file: str | None = None, key_variable: str | None = None) -> None:
+        """`key_variable` names a bearer token, for a server that takes no other credentials."""
+        self._key_variable = key_variable
         self.name = f"{product} at {url}"
         self._address = urlsplit(resolve(url) or url)
         if self._address.query:
@@ -81,13 +84,16 @@ class Server:
         self._has_answered = False
 
     def _credentials(self) -> dict[str, str]:
-        if user := os.environ.get(f"{self._variables}_USER"):
+        schemes = {f"{self._variables}_API_KEY": "ApiKey", f"{self._variables}_TOKEN": "Bearer"}
+        if self._key_variable:
+            schemes = {self._key_variable: "Bearer"}
+        elif user := os.environ.get(f"{self._variables}_USER"):
             pair = f"{user}:{os.environ.get(f'{self._variables}_PASSWORD', '')}"
             return {"Authorization": f"Basic {b64encode(os.fsencode(pair)).decode()}"}
-        for suffix, scheme in (("API_KEY", "ApiKey"), ("TOKEN", "Bearer")):
-            if secret := os.environ.get(f"{self._variables}_{suffix}", "").strip():
+        for variable, scheme in schemes.items():
+            if secret := os.environ.get(variable, "").strip():
                 if not (secret.isascii() and secret.isprintable()):
-                    raise UsageError(f"{self._variables}_{suffix} must be ASCII text on one line.")
+                    raise UsageError(f"{variable} must be ASCII text on one line.")
                 return {"Authorization": f"{scheme} {secret}"}
         return {}
 
@@ -95,12 +101,23 @@ class Server:
         """For sending again the items that an answer has turned away."""
         return (_BACKOFF_SECONDS * 2**number for number in range(_RETRIES))
 
-    def ask(self, method: str, path: str, body: bytes | None = None, media: str = "application/json") -> Answer:
-        """Tries again, ever more slowly, while the server is out of reach or overloaded."""
+    def ask(
+        self,
+        method: str,
+        path: str,
+        body: bytes | None = None,
+        media: str = "application/json",
+        is_patient: bool = False,
+    ) -> Answer:
+        """Tries again, ever more slowly, while the server is out of reach or overloaded.
+
+        `is_patient` is for a server with a rate limit, which says how long to wait and may do so from the start.
+        """
+        tries = _RETRIES if self._has_answered else _FIRST_CONTACT_RETRIES
         retries = urllib3.Retry(
-            total=_RETRIES if self._has_answered else _FIRST_CONTACT_RETRIES, other=0, allowed_methods=None,
+            total=_PATIENT_RETRIES if is_patient else tries, connect=tries, read=tries, other=0, allowed_methods=None,
             status_forcelist=TRANSIENT_STATUSES, backoff_factor=_BACKOFF_SECONDS, raise_on_status=False,
-            respect_retry_after_header=False,
+            respect_retry_after_header=is_patient, retry_after_max=_LONGEST_WAIT_SECONDS,
         )  # fmt: skip
         url = self._address.geturl().rstrip("/") + path
         headers = {**self._headers, "Content-Type": media} if body else self._headers
@@ -129,7 +146,9 @@ class Server:
         return CrawlError(f"{self.name} cannot be reached: {why}\nCheck the server and the URL.")
 
     def refusal(self, answer: Answer, hint: str = "") -> CrawlError:
-        if answer.status in (401, 403):
+        if answer.status in (401, 403) and self._key_variable:
+            hint = f"Check {self._key_variable}."
+        elif answer.status in (401, 403):
             hint = f"Check {self._variables}_USER and {self._variables}_PASSWORD, or _API_KEY or _TOKEN."
         elif 300 <= answer.status < 400:
             hint = "Give the URL that it redirects to."

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from crawlproject.model import UrlRow
+from crawlproject.outputs.chunks.chunk import Chunk
+from crawlproject.outputs.index.chunk_fields import chunk_fields
 from crawlproject.outputs.index.nutch_fields import id_of, nutch_fields
 from crawlproject.outputs.index.server import Answer, Server, encode, in_halves
 from crawlproject.outputs.index.solr_schema import CURE, SolrSchema
@@ -21,7 +24,7 @@ class Solr:
         self._left_out: set[str] = set()
         self._takes_commits = True
 
-    def open(self) -> None:
+    def open(self, for_chunks: bool = False) -> None:
         self._schema = SolrSchema(self._server, self._left_out)
 
     def count(self) -> int | None:
@@ -31,7 +34,17 @@ class Solr:
         return int(self._server.member(answer, "response", CURE)["numFound"])
 
     def write(self, parcels: Sequence[Parcel]) -> Rejections:
-        documents = {parcel.row.key: nutch_fields(parcel) for parcel in parcels}
+        return self._add({parcel.row.key: nutch_fields(parcel) for parcel in parcels})
+
+    def write_chunks(self, chunks: Sequence[Chunk]) -> Rejections:
+        if chunks[0].vector:
+            self._schema.prepare_for_vectors(len(chunks[0].vector))
+        return self._add({chunk.id: chunk_fields(chunk) for chunk in chunks})
+
+    def delete_chunks(self, ids: Sequence[str]) -> Rejections:
+        return self._update(ids, lambda some: {"delete": list(some)})
+
+    def _add(self, documents: Mapping[str, dict[str, Any]]) -> Rejections:
         self._schema.prepare_for({name for document in documents.values() for name in document})
         return self._update(list(documents), lambda keys: [self._schema.fitted(documents[key]) for key in keys])
 

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from crawlproject.errors import CrawlError
+from crawlproject.outputs.index.chunk_fields import VECTOR, wrong_dimension
 from crawlproject.outputs.index.nutch_fields import FIELDS, Kind
 from crawlproject.outputs.index.server import Server, encode
 from crawlproject.terminal import say
@@ -20,6 +21,7 @@ _ANALYZER = {
 # Each is in Solr's default schema and in Nutch's. Any other schema gets it as defined here.
 _TEXT = {"name": "text_general", "class": "solr.TextField", "positionIncrementGap": 100, "analyzer": _ANALYZER}
 _STRING = {"name": "string", "class": "solr.StrField"}
+_VECTORS = {"class": "solr.DenseVectorField", "similarityFunction": "cosine"}
 _TYPES: dict[Kind, dict[str, Any]] = {
     Kind.WORD: _STRING,
     Kind.WORDS: _STRING,
@@ -53,6 +55,25 @@ class SolrSchema:
         self._declare(names := sorted(names))
         if new := [name for name in names if self._is_new(name)]:
             self._try_out(new)
+
+    def prepare_for_vectors(self, dimension: int) -> None:
+        """Solr would take an undeclared vector for a list of numbers, and could not search it."""
+        kind = {**_VECTORS, "name": f"vector_{dimension}", "vectorDimension": dimension}
+        if not self._is_readable:
+            self._fields[VECTOR] = kind  # the administrator's business
+        if VECTOR not in self._fields:
+            changes = {"add-field": {"name": VECTOR, "type": kind["name"], "indexed": True, "stored": True}}
+            changes = changes if kind["name"] in self._types else {"add-field-type": kind, **changes}
+            answer = self._server.ask("POST", "/schema?wt=json", encode(changes))
+            self._read()
+            if VECTOR not in self._fields:
+                raise CrawlError(
+                    f'{self._server.name} needs a field "{VECTOR}", a DenseVectorField of dimension {dimension}. It '
+                    f"could not be added ({answer.complaint})."
+                )
+        declared = int(self._fields[VECTOR].get("vectorDimension", 0))
+        if declared != dimension:
+            raise wrong_dimension(self._server.name, declared, dimension)
 
     def fitted(self, document: dict[str, Any]) -> dict[str, Any]:
         for name in _LISTS:

@@ -18,7 +18,13 @@ Rejections = Mapping[str, str]
 
 
 class Target(Protocol):
-    """Its methods are safe to repeat, and raise CrawlError if it cannot go on."""
+    """Its methods are safe to repeat, and raise CrawlError if it cannot go on.
+
+    It may also have:
+    - `takes_markdown = True`, if it reads the documents' Markdown, which costs a parse.
+    - `version`, a string. When that changes, it is sent everything again.
+    - `doubt()`, which is called before it is sent everything again.
+    """
 
     name: str  # its state is stored under this
     takes_anchors: bool

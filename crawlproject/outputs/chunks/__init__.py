@@ -1,0 +1,1 @@
+"""Cuts documents into pieces that stand alone, for search, embeddings and vector stores."""
