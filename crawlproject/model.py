@@ -39,6 +39,7 @@ class SkipReason(StrEnum):
     TOO_LONG = "too_long"
     ACTION = "action"
     VIEW = "view"
+    FORGOTTEN = "forgotten"
 
 
 #: The `UrlRow.state` of a skipped row, by its reason.
@@ -140,6 +141,10 @@ class Seed:
     pass_number: int = 0
 
 
+#: The uses that an owner has spoken of, each with whether it is allowed.
+Usage = dict[str, bool]
+
+
 class RenderReport(TypedDict, total=False):
     """Why a page was rendered, and what that added. It is stored as it is, without the empty values."""
 
@@ -153,6 +158,16 @@ class RenderReport(TypedDict, total=False):
     useful: list[str]  # the Actions that showed something new
     limit: str  # the Limit that ended them
     faults: list[str]  # URLs that did not load, and Faults
+
+
+class Revision(NamedTuple):
+    """An entry in a row's log: its document appeared, got a new version or was withdrawn."""
+
+    at: float
+    change: str | None  # a Change, or None if only its metadata differs
+    digest: str | None = None
+    version: int | None = None  # of the stored page; None if it has no document, or that version was deleted
+    reason: str | None = None  # why it was withdrawn
 
 
 @dataclass(slots=True)
@@ -204,12 +219,18 @@ class UrlRow:
     lastmod: float | None = None  # the latest that a sitemap gave as a date with no time
     orphaned: bool = False  # a script or asset that no page names any more
 
-    digest: str | None = None  # of the stored response's content
-    digest_alias: str | None = None  # what this release makes of the content that an older one gave `digest`
-    extras: str | None = None  # a hash of the rest of its document
+    forgotten: bool = False
+    strikes: int = 0  # visits in a row that gave a refusal, a sign-in page or a notice, or since it has been gone
+    digest: str | None = None  # of its content when that last changed
+    latest_digest: str | None = None  # of the stored response, if that differs in what is no change
+    response_hash: str | None = None  # of the stored response, and of all that its parse depended on
+    edition: int = 0  # that of its stored page
+    page_version: int = 0  # likewise
     readable: bool = False  # the stored response makes a document, unless that is withdrawn
     noindex: bool = False
-    opted_out: bool = False  # `noindex` is set because its owner forbids the crawl's `purpose`
+    own_usage: Usage | None = None  # what the stored response says of its use
+    site_usage: Usage | None = None  # and what robots.txt and tdmrep.json say
+    opted_out: bool = False  # these forbid the crawl's `purpose`. `readable` and `noindex` stay, so it can be undone
     comparable: bool = False  # it has enough content to be called a copy
     rendered: bool = False  # the browser added to the stored response
     rendering: RenderReport | None = None
@@ -217,7 +238,8 @@ class UrlRow:
     duplicate_of: str | None = None
     document: bool = False  # it has a current document
     revised: float | None = None  # when its document last appeared, changed or was withdrawn
-    change: Change | None = None
+    change: Change | None = None  # how its document differed from that at the start of the run, at `revised`
+    log: list[Revision] | None = None  # oldest first
 
     version: int = 0
 
@@ -240,6 +262,8 @@ class RobotsFile:
     fetched_at: float
     http_status: int
     body: bytes = b""
+    refused_at: float | None = None  # since then it has answered with a refusal, and these are its last rules
+    tdmrep: bytes | None = None  # the origin's tdmrep.json; None unless it was asked for
 
 
 @dataclass(slots=True)
@@ -259,6 +283,7 @@ class HostHealth:
     seconds: float = 0.0  # spent on all its responses
     last_error: str | None = None
     robots_error: str | None = None
+    well_at: float = 0.0  # when a page last answered well
     is_private: bool = False  # its last response came from a private address
     refused_password: str | None = None  # a short, salted hash of credentials that it has refused
     refusals: int = 0  # of those, in a row
@@ -356,12 +381,11 @@ class Page:
     modified: str | None = None
     structured: dict[str, Any] = field(default_factory=dict, repr=False)
     rows: list[dict[str, Any]] = field(default_factory=list, repr=False)
-    usage: dict[str, bool] = field(default_factory=dict, repr=False)  # the uses that its owner allows or forbids
+    usage: Usage = field(default_factory=dict, repr=False)  # what the response itself says
     license: str | None = None
-    opted_out: bool = False  # of the crawl's `purpose`. It is treated as `noindex` is
     selectors: Selectors | None = field(default=None, repr=False)  # those that `main_text` was chosen with
     doubtful_lines: tuple[int, int] | None = field(default=None, repr=False)  # at each end of the main text
-    known_as: str | None = field(default=None, repr=False)  # the digest that an older release gave the same content
+    own_lines: str | None = field(default=None, repr=False)  # what is compared of HTML: see policy/changes.py
     as_parsed: EditableParts | None = field(default=None, repr=False)
     redacted_by: list[str] | None = field(default=None, repr=False)  # the classes that saw it, if one removed anything
 
@@ -369,6 +393,14 @@ class Page:
     def content(self) -> str:
         """The text by which pages are compared."""
         return self.text if self.main_text is None else self.main_text
+
+
+class Versioning(NamedTuple):
+    """A stored page's place among the versions of its URL."""
+
+    edition: int = 0  # counts its changes
+    version: int = 0  # counts those, and new metadata
+    keeps_digest: bool = True  # False after new selectors, by which copies must be found anew
 
 
 @dataclass(slots=True)
@@ -389,9 +421,13 @@ class Outcome:
     capture: Capture | None = None
     page: Page | None = None
     links: list[Link] = field(default_factory=list)
-    etag: str | None = None  # a 304's
+    etag: str | None = None  # of a response that is as the stored one
+    last_modified: str | None = None  # likewise
+    response_hash: str | None = None
+    is_strike: bool = False  # it stands for a refusal, a sign-in page or a notice that is not yet accepted
     links_ahead: int = 0  # this many of the first links have been committed already
     private: bool = False  # the response came from a private address
+    site_usage: Usage | None = None  # what robots.txt and tdmrep.json say of the URL
 
 
 @dataclass(frozen=True, slots=True)

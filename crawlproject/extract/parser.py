@@ -17,11 +17,13 @@ from crawlproject.extract.edits import editable_parts
 from crawlproject.extract.errors import UnreadableError
 from crawlproject.extract.feed import FEED_ROOTS, add_feed_links, add_xml_links
 from crawlproject.extract.gzip import gunzip
-from crawlproject.extract.html.fields import Fields
+from crawlproject.extract.html.fields import Fields, Rows
 from crawlproject.extract.html.reader import HtmlReader, as_html
 from crawlproject.extract.links import Links
-from crawlproject.extract.relations import add_link_header, obey_header, refresh_target
+from crawlproject.extract.markdown_links import add_markdown_links
+from crawlproject.extract.relations import add_link_header, note_statement, obey_header, refresh_target
 from crawlproject.extract.sitemap import SITEMAP_ROOTS, read_sitemap
+from crawlproject.extract.usage import note_embedded_reservation
 from crawlproject.extract.xml import tags
 from crawlproject.model import Capture, Link, Page, Role, Script, Selectors, UrlRow, Via
 from crawlproject.policy import media, office
@@ -59,6 +61,7 @@ class Parser:
     robots_tags: PerHost[str] = field(default_factory=lambda: PerHost("obey"))
     content_selector: PerHost[str | None] = field(default_factory=lambda: PerHost(None))
     ignore_selector: PerHost[str | None] = field(default_factory=lambda: PerHost(None))
+    rows: Rows | None = None
 
     def mode(self, capture: Capture, dom: str | None = None) -> ParseMode:
         kind = media.HTML if dom is not None else self._media_type(capture)
@@ -113,8 +116,10 @@ class Parser:
             page.scripts = [Script(decode(body, content_type), row.url, row.base or row.referrer or row.url)]
         elif kind in _TEXTS:
             page.text, page.readable = decode(body, content_type, url=row.url).replace("\r\n", "\n").strip("\n"), True
+            add_markdown_links(page, links)
         else:
             _read_data(links, kind, body, content_type)
+        note_embedded_reservation(page, body)
         if self.robots_tags.of(row.url) == "ignore":
             page.noindex = page.nofollow = False
         page.links = list(links.found.values())
@@ -129,7 +134,7 @@ class Parser:
         selectors = Selectors(self.content_selector.of(page.url), self.ignore_selector.of(page.url))
         page.selectors = selectors if any(selectors) else None
         markup = _markup(body, page.content_type, encoding) if dom is None else dom
-        HtmlReader(page, links, self.agent.lower(), encoding).read(markup, self.fields)
+        HtmlReader(page, links, self.agent.lower(), encoding).read(markup, self.fields, self.rows)
 
     def _read_headers(self, page: Page, links: Links, capture: Capture) -> None:
         for name, value in capture.headers:
@@ -140,6 +145,8 @@ class Parser:
                 add_link_header(page, links, _as_utf8(value))
             elif name == "refresh":
                 links.add(refresh_target(_as_utf8(value)))
+            else:
+                note_statement(page, name, value)
 
 
 def markup_of(url: str, kind: str, capture: Capture) -> str | bytes:
@@ -183,7 +190,7 @@ def _read_other(page: Page, links: Links, parse: ContentParser, body: bytes) -> 
         link = Link(link) if isinstance(link, str) else link
         links.add(link.url, link.role, link.anchor[: limits.ANCHOR_LENGTH], link.via, link.method)
     page.canonical = links.resolve(page.canonical) if page.canonical else None
-    page.readable = page.readable or bool(page.text or page.title or page.fields)
+    page.readable = page.readable or bool(page.text or page.title or page.fields or page.rows)
 
 
 def _read_data(links: Links, kind: str, body: bytes, content_type: str | None) -> None:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 
 from scrapy.settings import BaseSettings, Settings
 
+from crawlproject.config.plugins import page_editors
 from crawlproject.config.sources import OptionSources, last_options, stored_form
 from crawlproject.config.table import SPECS, Options
 from crawlproject.crawldb.commit import Writer
@@ -58,6 +60,8 @@ def reparse_crawl(sources: OptionSources, settings: BaseSettings) -> None:
             crawl.urls.make_due(crawl.store.now(), [Status.BLOCKED.value])
             crawl.hosts.wake_all()
         crawl.note(rules=config.fingerprint(), options=_to_repeat(config.options, entry.options))
+        if entry.spider is None:
+            config.plugins = replace(config.plugins, page_editors=page_editors(settings))
         pipelines = OfflinePipelines(Settings() if entry.spider else settings)  # a user's spider yields no Page
         with pipelines, ProgressMeter("Parsed", "response") as meter:
             reader = _Rereader(config, pipelines, meter.add, has_own_spider=entry.spider is not None)
@@ -66,8 +70,6 @@ def reparse_crawl(sources: OptionSources, settings: BaseSettings) -> None:
         f'Parsed {counted(meter.count, "response")} of "{crawl.name}" again: {counted(tally.revised, "document")} '
         f"changed, {counted(tally.found, 'new URL')}."
     )
-    if tally.upgraded:
-        say(f"Added main content and metadata to {counted(tally.upgraded, 'document')} of an older release.")
     reader.report()
     if tally.found:
         say(f"`{program()} run --crawl {crawl.name}` fetches what is new.")
@@ -85,7 +87,7 @@ def _options(sources: OptionSources, stored: str) -> Options:
     if profile := sources.profile:
         last = OptionSources({}, None, {}).offline_options(stored)
         taken = {name: value for name, value in profile.values.items() if name in (*_OPTIONS, "hosts", "scrapy")}
-        given = {**taken, "fields": profile.values.get("fields", {}), **given}
+        given = {**taken, "fields": profile.values.get("fields", {}), "rows": profile.values.get("rows"), **given}
         # The next run reads credentials and Scrapy settings from the profile, so it must be one that has them.
         signed_in = any(host.signed_in for host in last.hosts.values())
         if ("hosts" in taken or not signed_in) and ("scrapy" in taken or not last.scrapy):
@@ -114,6 +116,7 @@ class _Rereader:
         self._faults = 0
         self._unparsed: Counter[str] = Counter()  # by media type
         self._filled: Counter[str] = Counter()  # by field
+        self._rows = self._pages_with_rows = 0
 
     def reread(self, row: UrlRow, stored: StoredPage, links: list[Link]) -> Page | None:
         if stored.fields is None:  # its spider gave no page
@@ -133,6 +136,8 @@ class _Rereader:
             self._unparsed[page.content_type] += 1
             return None
         self._filled.update(name for name, value in page.fields.items() if value not in (None, []))
+        self._rows += len(page.rows)
+        self._pages_with_rows += bool(page.rows)
         return page
 
     def _parse(self, row: UrlRow, stored: StoredPage, links: list[Link]) -> Page:
@@ -154,6 +159,8 @@ class _Rereader:
     def report(self) -> None:
         for name in self._parser.fields:
             say(f'The field "{name}" has a value in {counted(self._filled[name], "page")}.')
+        if self._parser.rows:
+            say(f"[rows] gives {counted(self._rows, 'row')} in {counted(self._pages_with_rows, 'page')}.")
         if self._redacted:
             say(f"{counted(self._redacted, 'page')} stayed unchanged, since code that redacts cannot run here.")
         if self._faults:

@@ -68,7 +68,7 @@ class Deliveries:
         return Position(**{name: doc[name] for name in Position.__dataclass_fields__ if name in doc})
 
     def save(self, position: Position) -> None:
-        self._outputs.update_one(self._mine, {"$set": asdict(position)})
+        self._outputs.update_one(self._mine, {"$set": asdict(position)}, upsert=True)
 
     def takes_chunks(self) -> bool:
         """Whether the user has asked for a search server to hold chunks in place of pages."""

@@ -12,7 +12,7 @@ from crawlproject.errors import CrawlError, UsageError
 from crawlproject.model import UrlRow
 from crawlproject.outputs.chunks.chunk import Chunk
 from crawlproject.outputs.index.chunk_fields import VECTOR, chunk_fields, wrong_dimension
-from crawlproject.outputs.index.nutch_fields import FIELDS, Kind, id_of, nutch_fields
+from crawlproject.outputs.index.nutch_fields import FIELDS, ExtraFields, Kind, id_of, nutch_fields
 from crawlproject.outputs.index.server import TRANSIENT_STATUSES, Answer, Server, complaint_in, encode, in_halves
 from crawlproject.outputs.index.target import Parcel, Rejections
 from crawlproject.terminal import say
@@ -45,7 +45,8 @@ class Elastic:
 
     takes_anchors = True
 
-    def __init__(self, product: str, url: str, ca_file: str | None = None) -> None:
+    def __init__(self, product: str, url: str, ca_file: str | None = None, extra: ExtraFields | None = None) -> None:
+        self.extra = extra
         self._server = Server(product, url, ca_file)
         self.name = self._server.name
         if re.search(r"^_|[*,#]", url.rpartition("/")[2]):
@@ -92,7 +93,7 @@ class Elastic:
         return int(self._server.member(answer, "count", _CURE))
 
     def write(self, parcels: Sequence[Parcel]) -> Rejections:
-        return self._add({parcel.row.key: nutch_fields(parcel) for parcel in parcels})
+        return self._add({parcel.row.key: nutch_fields(parcel, self.extra) for parcel in parcels})
 
     def write_chunks(self, chunks: Sequence[Chunk]) -> Rejections:
         if chunks[0].vector:

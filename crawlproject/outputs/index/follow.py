@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Protocol, runtime_checkable
 
 from xxhash import xxh3_64_hexdigest
 
@@ -58,9 +59,20 @@ class Tally:
         return f"{done}, {self.rejected:,} rejected (to be tried again)" if self.rejected else done
 
 
+@runtime_checkable
+class Subscriber(Protocol):
+    """Is sent the changes themselves, where a `Target` is sent the documents."""
+
+    name: str
+
+    def deliver(self, stop: threading.Event) -> Tally: ...
+
+
 def follow(
-    crawl: Crawl, target: Target, reach: Reach, meter: ProgressMeter, stop: threading.Event | None = None
+    crawl: Crawl, target: Target | Subscriber, reach: Reach, meter: ProgressMeter, stop: threading.Event | None = None
 ) -> Tally:
+    if isinstance(target, Subscriber):
+        return target.deliver(stop or threading.Event())
     return _Pass(crawl, target, meter, stop or threading.Event()).run(reach)
 
 
@@ -71,6 +83,9 @@ class _Pass:
         self._position = Position()
         self._tally = Tally()
         self._waits = 0
+        # What alters all the documents of a search server at once. Only those have `boost` and extra fields.
+        shared = [crawl.entry().ranked_at, *(target.extra or ())] if hasattr(target, "extra") else []
+        self._shared = shared if any(shared) else []
 
     def run(self, reach: Reach) -> Tally:
         with self._deliveries.locked(self._wait):
@@ -158,7 +173,7 @@ class _Pass:
         if not row.document:
             return f"withdrawn{mark}"
         version = [row.revised, row.metadata, anchors_of(row) if self._target.takes_anchors else None]
-        return xxh3_64_hexdigest(json.dumps(version).encode()) + mark
+        return xxh3_64_hexdigest(json.dumps([*version, *self._shared]).encode()) + mark
 
     def _announce(self, rows: Sequence[UrlRow]) -> None:
         """Noted before they leave, or a document that arrived just before a crash would never be deleted."""

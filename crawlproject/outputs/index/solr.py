@@ -8,7 +8,7 @@ from typing import Any
 from crawlproject.model import UrlRow
 from crawlproject.outputs.chunks.chunk import Chunk
 from crawlproject.outputs.index.chunk_fields import chunk_fields
-from crawlproject.outputs.index.nutch_fields import id_of, nutch_fields
+from crawlproject.outputs.index.nutch_fields import ExtraFields, id_of, nutch_fields
 from crawlproject.outputs.index.server import Answer, Server, encode, in_halves
 from crawlproject.outputs.index.solr_schema import CURE, SolrSchema
 from crawlproject.outputs.index.target import Parcel, Rejections
@@ -18,7 +18,8 @@ from crawlproject.terminal import say
 class Solr:
     takes_anchors = True
 
-    def __init__(self, url: str, ca_file: str | None = None) -> None:
+    def __init__(self, url: str, ca_file: str | None = None, extra: ExtraFields | None = None) -> None:
+        self.extra = extra
         self._server = Server("Solr", url, ca_file)
         self.name = self._server.name
         self._left_out: set[str] = set()
@@ -34,7 +35,7 @@ class Solr:
         return int(self._server.member(answer, "response", CURE)["numFound"])
 
     def write(self, parcels: Sequence[Parcel]) -> Rejections:
-        return self._add({parcel.row.key: nutch_fields(parcel) for parcel in parcels})
+        return self._add({parcel.row.key: nutch_fields(parcel, self.extra) for parcel in parcels})
 
     def write_chunks(self, chunks: Sequence[Chunk]) -> Rejections:
         if chunks[0].vector:
