@@ -5,7 +5,7 @@ import re
 
 from crawlproject.cmdline.command import Command
 from crawlproject.config.table import read_option
-from crawlproject.config.values import whole
+from crawlproject.config.values import read_when, whole
 from crawlproject.errors import UsageError
 
 
@@ -15,6 +15,7 @@ class Export(Command):
     FILE gets its name only once it is whole. It is compressed if its name ends in .gz.
     --format markdown fills a folder, with a file for each document.
     --format chunks writes JSON lines, or Parquet if FILE ends in .parquet.
+    WHEN is an ISO 8601 time or date, or an age such as 7d.
     """
 
     def add_own_options(self, parser: argparse.ArgumentParser) -> None:
@@ -27,6 +28,8 @@ class Export(Command):
         parser.add_argument("-o", "--output", metavar="FILE", help="Write here instead of to stdout.")
         parser.add_argument("--chunk-size", metavar="N", help="The most characters in a chunk. Default: 2000.")
         parser.add_argument("--rows", action="store_true", help="Write the rows that the profile's [rows] found.")
+        parser.add_argument("--at", metavar="WHEN", help="The documents as they were then.")
+        parser.add_argument("--since", metavar="WHEN", help="Only what differs from then, with what is gone.")
         parser.add_argument("--lang", metavar="CODE", help="Only documents in this language, such as en or pt-BR.")
         parser.add_argument("--host", metavar="HOST", help="Only this host's.")
         parser.add_argument("--segment", metavar="NAME", help="Only those last requested in this segment.")
@@ -44,10 +47,12 @@ class Export(Command):
             raise UsageError(f"--chunk-size is {opts.chunk_size!r}. Expected {expected}.") from None
         if opts.lang is not None and not re.fullmatch(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]+)*", opts.lang):
             raise UsageError(f"--lang is {opts.lang!r}. Expected a language's code, such as en or pt-BR.")
-        choice = Choice(chunk_size, opts.rows, opts.lang)
+        at = None if opts.at is None else read_when(opts.at, "--at")
+        since = None if opts.since is None else read_when(opts.since, "--since")
+        choice = Choice(chunk_size, opts.rows, opts.lang, at, since)
         crawl = self.open_crawl(opts)
         if host and crawl.hosts.get(host) is None:
             raise UsageError(f'The crawl has no host "{host}". `crawlproject hosts` lists them.')
         if opts.segment and crawl.segments.get(opts.segment) is None:
             raise UsageError(f'The crawl has no segment "{opts.segment}". `crawlproject segments` lists them.')
-        export(crawl, opts.output, opts.format, host, opts.segment, choice)
+        export(crawl, opts.output, opts.format, host, opts.segment or None, choice)

@@ -1,4 +1,4 @@
-"""The Scrapy extension by which a crawl keeps its search servers and own outputs current."""
+"""The Scrapy extension by which a crawl keeps its embeddings, search servers and own outputs current."""
 
 from __future__ import annotations
 
@@ -20,14 +20,18 @@ from crawlproject.config.table import Options
 from crawlproject.errors import CrawlError
 from crawlproject.fetch.component import Component
 from crawlproject.fetch.context import RunContext, RunStatus
+from crawlproject.outputs.index.chunked import Chunked
 from crawlproject.outputs.index.follow import Reach, Stopped, Subscriber, Tally, follow
 from crawlproject.outputs.index.own import SETTING, OwnOutput
 from crawlproject.progress import ProgressMeter
 from crawlproject.store.connection import StoreError, explain_store_error
 from crawlproject.store.crawls import Crawl
+from crawlproject.store.deliveries import Deliveries
 from crawlproject.terminal import program, say
 
 if TYPE_CHECKING:
+    from crawlproject.outputs.index.elastic import Elastic
+    from crawlproject.outputs.index.solr import Solr
     from crawlproject.outputs.index.target import Target
 
 _WATCH_SECONDS = 60.0
@@ -35,7 +39,7 @@ _PASSES_PER_COMPARISON = 60
 _STOP_SECONDS = 3.0  # for a batch that is under way; whatever is cut off is sent again next time
 
 
-def servers_in(options: Options) -> list[Target]:
+def servers_in(options: Options) -> list[Solr | Elastic]:
     if not (options.solr or options.elasticsearch or options.opensearch):
         return []
     from crawlproject.outputs.index.elastic import Elastic
@@ -43,21 +47,31 @@ def servers_in(options: Options) -> list[Target]:
     from crawlproject.outputs.index.solr import Solr
 
     extra = ExtraFields(options.index_meta, options.index_static)
-    servers: list[Target] = [Solr(options.solr, options.ca_file, extra)] if options.solr else []
+    servers: list[Solr | Elastic] = [Solr(options.solr, options.ca_file, extra)] if options.solr else []
     indexes = {"Elasticsearch": options.elasticsearch, "OpenSearch": options.opensearch}
     return servers + [Elastic(product, url, options.ca_file, extra) for product, url in indexes.items() if url]
 
 
-def outputs_in(settings: BaseSettings) -> list[Target]:
-    return [OwnOutput(build(settings, SETTING, path)) for path in settings.getlist(SETTING)]
+def targets_in(crawl: Crawl, options: Options, settings: BaseSettings | None) -> list[Target | Subscriber]:
+    """All that is to be kept in step with the crawl. The user's own outputs come from `settings`."""
+    servers = servers_in(options)
+    outputs = [OwnOutput(build(settings, SETTING, path)) for path in settings.getlist(SETTING)] if settings else []
+    embeddings = None
+    if options.embed:
+        from crawlproject.outputs.embed.embeddings import Embeddings, check_installed
 
+        check_installed(options.embed)
+        embeddings = Embeddings(crawl, options.embed, options.ca_file)
+    targets: list[Target | Subscriber] = [embeddings] if embeddings else []
+    for server in servers:
+        takes_chunks = Deliveries(crawl, server.name).takes_chunks()
+        targets.append(Chunked(crawl, server, embeddings, options.index_static) if takes_chunks else server)
+    targets += [Chunked(crawl, output, embeddings) if output.takes_chunks else output for output in outputs]
+    if options.webhook is not None:
+        from crawlproject.outputs.webhook import Webhook
 
-def webhooks_in(options: Options, crawl: Crawl) -> list[Subscriber]:
-    if options.webhook is None:
-        return []
-    from crawlproject.outputs.webhook import Webhook
-
-    return [Webhook(crawl, options.webhook, options.ca_file)]
+        targets.append(Webhook(crawl, options.webhook, options.ca_file))
+    return targets
 
 
 class Indexing(Component):
@@ -66,9 +80,7 @@ class Indexing(Component):
     def __init__(self, crawler: Crawler, context: RunContext, status: RunStatus) -> None:
         if is_child_worker():
             raise NotConfigured
-        options = context.options
-        targets: list[Target | Subscriber] = [*servers_in(options), *outputs_in(crawler.settings)]
-        targets += webhooks_in(options, context.crawl)
+        targets = targets_in(context.crawl, context.options, crawler.settings)
         if not targets:
             raise NotConfigured
         self._crawler = crawler

@@ -45,7 +45,6 @@ class Position:
     inherited: bool | None = None  # it held documents before we sent any; None until it has been asked
     unflushed: bool = False
     shortfall: int = 0  # how many fewer documents it counts than it accepted, even straight after a full pass
-    version: str = ""  # the target's own, as it was in the last pass
 
 
 class Deliveries:
@@ -75,7 +74,7 @@ class Deliveries:
         return bool((self._outputs.find_one(self._mine) or {}).get("takes_chunks"))
 
     def note_takes_chunks(self, takes_chunks: bool) -> None:
-        self._outputs.update_one(self._mine, {"$set": {"takes_chunks": takes_chunks}})
+        self._outputs.update_one(self._mine, {"$set": {"takes_chunks": takes_chunks}}, upsert=True)
 
     def get_many(self, keys: Iterable[str]) -> dict[str, Delivery]:
         found = self._sent.find({"_id": {"$in": list(keys)}}, batch_size=_BATCH + 1)
@@ -84,6 +83,10 @@ class Deliveries:
     def record(self, deliveries: Mapping[str, Delivery]) -> None:
         writes = [ReplaceOne({"_id": key}, entry._asdict(), upsert=True) for key, entry in deliveries.items()]
         self._sent.bulk_write(writes, ordered=False)
+
+    def keys_sent(self) -> Iterator[str]:
+        """Of the documents that it may have."""
+        return (doc["_id"] for doc in self._sent.find({"fate": {"$ne": Fate.DELETED.value}}, {"_id": True}))
 
     def count_held(self) -> int:
         self._sent.create_index("fate")

@@ -79,6 +79,10 @@ class SearchIndex:
 
     def delete(self, keys: Sequence[str]) -> None:
         self.slots.delete(keys)
+        self.erase(keys)
+
+    def erase(self, keys: Sequence[str]) -> None:
+        """Deletes only their text, which is safe beside the index's writer."""
         self._listings.delete_many({"_id": {"$in": list(keys)}})
 
     def drop_earlier_versions(self) -> None:

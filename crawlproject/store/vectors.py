@@ -60,7 +60,7 @@ class Vectors:
 
     def by_digest(self, digests: Iterable[str]) -> dict[str, Vector]:
         """Whichever document they were made for."""
-        found = {}
+        found: dict[str, Vector] = {}
         for batch in batches(digests):
             steps: list[Doc] = [
                 {"$match": {"digest": {"$in": batch}}},
@@ -89,6 +89,10 @@ class Vectors:
 
     def delete(self, keys: Many[str]) -> None:
         self._sketches.delete(keys)
+        self.erase(keys)
+
+    def erase(self, keys: Many[str]) -> None:
+        """Leaves their sketches, and so is safe beside the writer of those."""
         self._vectors.delete_many({"key": {"$in": list(keys)}})
 
     def count_documents(self) -> int:

@@ -18,6 +18,13 @@ class OpenSearchStage(Stage):
     def first_for(self, url, words):
         return call(f"{url}/_search?q={quote(words)}")["hits"]["hits"][0]["_id"]
 
+    def nearest(self, url, vector):
+        """By a script, since conda-forge's build lacks the k-NN plugin."""
+        loop = "for (int i = 0; i < params.v.length; i++) { sum += params.v[i] * params._source.vector[i] }"
+        script = {"source": f"double sum = 1; {loop} return sum", "params": {"v": vector}}
+        query = {"script_score": {"query": {"match_all": {}}, "script": script}}
+        return call(f"{url}/_search?size=1", {"query": query})["hits"]["hits"][0]["_source"]["url"]
+
     def empty(self, url):
         call(url, method="DELETE")
 

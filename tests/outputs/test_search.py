@@ -1,11 +1,24 @@
 """`search`, on the store alone."""
 
+import random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from outputs.test_follow import commit
 
-from crawlproject.outputs.search.words import count_terms, terms_in
+from crawlproject.outputs.search.engine import search
+from crawlproject.outputs.search.passages import Reader
+from crawlproject.outputs.search.query import read_query
+from crawlproject.outputs.search.words import count_terms, count_words, language_of, terms_of
+from crawlproject.policy.urls import key_of
+from crawlproject.store.search import SearchIndex
 from fixtures.witness import Reply, in_turn, page, prose
+
+
+def finds(query, text, language="en"):
+    terms = count_terms(count_words(text), language)
+    return all(terms.keys() & terms_of(word, language) for word in read_query(query).words)
 
 
 def article(title, text, filler=60):
@@ -42,13 +55,49 @@ def article(title, text, filler=60):
     ],
 )
 def test_what_a_query_finds(text, query, found):
-    assert terms_in(query)
-    assert (set(terms_in(query)) <= count_terms(text).keys()) == found
+    assert read_query(query).words
+    assert finds(query, text) == found
+
+
+@pytest.mark.parametrize(
+    ("tag", "text", "query"),
+    [
+        ("en-GB", "connecting migrations", "connection migrate"),
+        ("de", "Die Häuser der Kinder", "Haus Kind"),
+        ("fr", "Les chevaux mangeaient", "cheval manger"),
+        ("ru", "красный дом", "красная дома"),
+        ("nb_NO", "bilene", "bil"),
+        (None, "running", "runs"),
+    ],
+)
+def test_endings_are_those_of_the_pages_language(tag, text, query):
+    assert finds(query, text, language_of(tag))
+    assert not finds(query, text, "ta")
+
+
+def test_a_stack_of_accents_is_cut_before_it_is_normalised():
+    [word] = count_words("a" + "\u0301\u0316" * 50_000)
+    assert len(word) < 40
+
+
+@pytest.mark.parametrize(
+    ("query", "snippet", "marked"),
+    [
+        ("How do I drain the pumps?", "I Drained the pump.", ["Drained", "pump"]),
+        ("cafe strasse", "Die Straße am Café", ["Straße", "Café"]),
+        ("北京大学", "我们在北京大学学习", ["北京大学"]),
+        ("京", "我们在北京", ["京"]),
+    ],
+)
+def test_the_querys_words_are_marked_as_the_page_writes_them(query, snippet, marked):
+    asked = read_query(query)
+    reader = Reader(asked, "en", dict.fromkeys(asked.words, 1.0))
+    assert [snippet[start:end] for start, end in reader.marks(snippet)] == marked
 
 
 @given(st.text(st.characters() | st.sampled_from("aes +#.1é北京ー\u0301\u00a0\ud800")))
 def test_any_text_is_found_by_itself(text):
-    assert set(terms_in(text)) <= count_terms(text).keys()
+    assert finds(text, text)
 
 
 def test_results_come_best_first_in_any_language_and_no_word_is_an_operator(product, site):
@@ -92,3 +141,43 @@ def test_the_index_follows_the_crawl(product, site):
     product.crawl(site.url(), refresh="true")
     assert {row["title"] for row in product.rows("search", "walrus")} == {"Kept", "Added"}
     assert [row["title"] for row in product.rows("search", "narwhal")] == ["Edited"]
+
+
+def test_a_question_finds_its_passage_in_any_of_the_crawls(product, site, foreign):
+    oil, frost = f"Change the oil in spring. {prose('oil')}", f"Draining the housing stops frost. {prose('frost')}"
+    site["/"] = Reply(f'<main><h1>Pump</h1><h2 id="oil">Oil</h2><p>{oil}<h2 id="frost">Frost</h2><p>{frost}</main>')
+    foreign["/"], foreign["/why"] = page("/why", body="<p>Housing benefit.</p>"), article("Why", "When do I? Do I?")
+    product.crawl(site.url())
+    product.crawl(foreign.url(), crawl=f"{product.name}-2")
+    best, other = product.rows("search", "When do I drain the housing?", "--crawl", f"{product.name}-2")
+    assert (best["passage_url"], best["passage"]) == (site.url("/#frost"), f"## Frost\n\n{frost}")
+    assert (best["crawl"], other["crawl"], other["url"]) == (product.name, f"{product.name}-2", foreign.url())
+
+
+def test_each_page_of_results_goes_on_from_the_last(crawl):
+    for number in range(45):
+        commit(crawl, number, f"{'walrus ' * (number % 7 + 1)} {prose(str(number), number % 5)}.")
+    whole = search([crawl], "walrus", 100)
+    paged = [hit for offset in (0, 20, 40) for hit in search([crawl], "walrus", 20, offset).hits]
+    assert (paged, whole.total, len({hit.url for hit in paged})) == (whole.hits, 45, 45)
+
+
+def test_a_slot_that_is_used_again_keeps_none_of_its_old_words(crawl, monkeypatch):
+    monkeypatch.setattr("crawlproject.store.slots.SLOTS", 4)
+    chance, texts = random.Random(1), {}
+    for _ in range(5):
+        for number in chance.sample(range(14), 6):
+            text = chance.choice(["walrus", "narwhal", None])
+            texts[commit(crawl, number, text or "", document=bool(text))] = text
+        for word in ("walrus", "narwhal"):
+            assert {hit.url for hit in search([crawl], word, 20).hits} == {url for url in texts if texts[url] == word}
+    assert len(SearchIndex(crawl).slots.sizes()) <= 16
+
+
+def test_a_forgotten_page_leaves_no_text_in_the_index(product, site, crawl):
+    product.name = crawl.name
+    site["/"] = article("Complaint", "From Quarrendon.")
+    product.crawl(site.url())
+    assert len(product.rows("search", "Quarrendon")) == 1
+    product.command("forget", site.url())
+    assert SearchIndex(crawl).listings([key_of(site.url())]) == {}

@@ -39,6 +39,10 @@ class SolrStage(Stage):
     def first_for(self, url, words):
         return call(f"{url}/select?q={quote(words)}")["response"]["docs"][0]["id"]
 
+    def nearest(self, url, vector):
+        query = quote(f"{{!knn f=vector topK=1}}{vector}")
+        return call(f"{url}/select?q={query}")["response"]["docs"][0]["url"]
+
     def empty(self, url):
         call(f"{url}/update?commit=true", {"delete": {"query": "*:*"}})
 

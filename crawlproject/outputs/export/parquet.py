@@ -33,10 +33,14 @@ CHUNK_TYPES = {"headings": _TEXTS, "usage": _USAGE, "vector": pa.list_(pa.float3
 
 
 def row_types(kinds: dict[str, set[type]]) -> dict[str, Any]:
-    """By the Python types that each column holds, apart from None."""
-    known = {(list,): _TEXTS, (bool,): pa.bool_(), (int,): pa.int64(), (float,): pa.float64()}
-    known |= dict.fromkeys([(int, float), (float, int)], pa.float64())
-    return {column: known.get(tuple(found), pa.string()) for column, found in kinds.items()}
+    """By the Python types that each column holds, apart from None. The last that fits wins."""
+    known: list[tuple[set[type], Any]] = [
+        ({list}, _TEXTS),
+        ({bool}, pa.bool_()),
+        ({int, float}, pa.float64()),
+        ({int}, pa.int64()),
+    ]
+    return {column: kind for column, found in kinds.items() for held, kind in known if found and found <= held}
 
 
 def write_parquet(file: BinaryIO, records: Iterable[Record], columns: Sequence[str], types: dict[str, Any]) -> None:

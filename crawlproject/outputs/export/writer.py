@@ -31,7 +31,9 @@ from crawlproject.outputs.export.records import (
 )
 from crawlproject.outputs.extras import require_extra
 from crawlproject.outputs.files import output_file
+from crawlproject.outputs.history import History, differences_since, documents_at
 from crawlproject.outputs.listings.formats import write_listing
+from crawlproject.policy.history import state_at
 from crawlproject.progress import ProgressMeter
 from crawlproject.store.crawls import Crawl
 from crawlproject.terminal import counted, say
@@ -73,6 +75,9 @@ def export(
     _check(form, choice)
     if form == "chunks":
         form = "parquet" if name.lower().endswith(".parquet") else "jsonl"
+    for moment in (choice.at, choice.since):
+        if moment is not None:
+            History(crawl).check_reach(moment)  # before a header is written
     source = _Source(crawl, host, segment, choice)
     count = _export_folder(source, output) if form == "markdown" else _export_file(source, output, name, form, unit)
     if name:
@@ -94,6 +99,8 @@ def _format_by_name(name: str) -> str:
 
 
 def _check(form: str, choice: Choice) -> None:
+    if choice.at is not None and choice.since is not None:
+        raise UsageError("Give --at or --since, and not both.")
     if choice.rows and form in ("warc", "markdown", "chunks"):
         raise UsageError(f"--rows does not go with the format {form}. Use jsonl, csv or parquet.")
     if choice.since is not None and form in ("warc", "markdown"):
@@ -119,13 +126,23 @@ class _Source:
         return (row for row, document in documents_of(self.crawl, rows, markdown=False) if self._in_language(document))
 
     def updates(self, meter: ProgressMeter) -> Iterator[Update]:
-        for key, before, after in self._updates():
-            yield Update(key, self._in_language(before), self._in_language(after))
+        for row, before, after, is_unknown in self._updates():
+            yield Update(row, self._in_language(before), self._in_language(after), is_unknown)
             meter.add()
 
     def _updates(self) -> Iterator[Update]:
-        documents = documents_of(self.crawl, self.rows(), markdown=not self.choice.rows)
-        return (Update(row.key, None, document) for row, document in documents)
+        since, at = self.choice.since, self.choice.at
+        if since is not None:
+            return (
+                Update(row, then, now, then is None and state_at(row, since) is not None)
+                for row, then, now in differences_since(self.crawl, since)
+                if self.host in (None, row.host) and self.segment in (None, row.segment)
+            )
+        if at is not None:
+            documents = documents_at(self.crawl, at, self.crawl.urls.scan(host=self.host, segment=self.segment))
+        else:
+            documents = documents_of(self.crawl, self.rows(), markdown=not self.choice.rows)
+        return (Update(row, None, document) for row, document in documents)
 
     def _in_language(self, document: Document | None) -> Document | None:
         """None unless its language is the one asked for, or a variety of that."""

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 from crawlproject.errors import CrawlError
 from crawlproject.outputs.chunks.chunk import Chunk
+from crawlproject.outputs.index.nutch_fields import ExtraFields
 from crawlproject.policy.urls import hostname_of
 
 VECTOR = "vector"
 
 
-def chunk_fields(chunk: Chunk) -> dict[str, Any]:
-    found = {
+def chunk_fields(chunk: Chunk, extra: ExtraFields | None) -> dict[str, Any]:
+    found = (extra.static_fields() if extra else {}) | {
         "id": chunk.id,
         "url": chunk.url,
         "host": hostname_of(chunk.url),
         "title": chunk.title,
         "headings": chunk.headings,
         "content": chunk.text,
-        "usage": [f"{use}_{'yes' if may else 'no'}" for use, may in chunk.usage.items() if may is not None],
+        **{f"usage_{use}": json.dumps(may) for use, may in chunk.usage.items() if may is not None},
         "license": chunk.license,
         VECTOR: chunk.vector,
     }

@@ -41,9 +41,12 @@ class Chunked:
     takes_anchors = False
     takes_markdown = True
 
-    def __init__(self, crawl: Crawl, store: ChunkStore, embeddings: Embeddings | None) -> None:
+    def __init__(
+        self, crawl: Crawl, store: ChunkStore, embeddings: Embeddings | None, static: Sequence[str] = ()
+    ) -> None:
+        """`static` are the fields that the store adds to every chunk."""
         self.name = f"{store.name}, by chunk"
-        self.version = embeddings.model if embeddings else ""
+        self.version = json.dumps([embeddings and embeddings.model, *static])
         self._store, self._embeddings = store, embeddings
         self._sent = SentChunks(crawl, store.name)
 
@@ -93,4 +96,6 @@ class Chunked:
         return {key: reasons[names[0]] for key, names in rejected.items() if names}
 
     def _stamp(self, chunk: Chunk) -> str:
-        return xxh3_64_hexdigest(json.dumps([chunk.url, chunk.title, chunk.usage, chunk.license]).encode())
+        return xxh3_64_hexdigest(
+            json.dumps([chunk.url, chunk.title, chunk.usage, chunk.license, self.version]).encode()
+        )

@@ -98,7 +98,7 @@ class Elastic:
     def write_chunks(self, chunks: Sequence[Chunk]) -> Rejections:
         if chunks[0].vector:
             self._prepare_for_vectors(len(chunks[0].vector))
-        return self._add({chunk.id: chunk_fields(chunk) for chunk in chunks})
+        return self._add({chunk.id: chunk_fields(chunk, self.extra) for chunk in chunks})
 
     def delete_chunks(self, ids: Sequence[str]) -> Rejections:
         return self._bulk({name: _action("delete", name) for name in ids})
@@ -113,7 +113,7 @@ class Elastic:
 
     def _declare_vectors(self, dimension: int) -> dict[str, Any]:
         """The products differ here, and either option may name either, so each type is tried."""
-        complaints = []
+        complaints: list[str] = []
         for mapping in _vector_mappings(dimension):
             answer = self._server.ask("PUT", "/_mapping", encode({"properties": {VECTOR: mapping}}))
             if answer.status == 403:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -17,7 +18,6 @@ from crawlproject.limits import MIB
 from crawlproject.model import Status, UrlRow
 from crawlproject.outputs.documents import documents_of
 from crawlproject.outputs.index.nutch_urls import nutch_spellings
-from crawlproject.outputs.index.own import OwnOutput
 from crawlproject.outputs.index.target import Parcel, Rejections, Target, anchors_of
 from crawlproject.policy.urls import key_of
 from crawlproject.progress import ProgressMeter
@@ -76,6 +76,23 @@ def follow(
     return _Pass(crawl, target, meter, stop or threading.Event()).run(reach)
 
 
+def withdraw(crawl: Crawl, target: Target) -> None:
+    """Deletes from a target all that it was sent, so that it starts afresh."""
+    deliveries = Deliveries(crawl, target.name)
+    with deliveries.locked(lambda: time.sleep(0.2)):
+        position = deliveries.position()
+        if position.inherited is None:
+            return
+        target.open()
+        for keys in batches(deliveries.keys_sent(), _BATCH_ROWS):
+            reasons = target.delete(list(crawl.urls.get_many(keys)))
+            if reasons:
+                raise CrawlError(f"{target.name} refuses to delete what it has: {next(iter(reasons.values()))}")
+        target.flush()
+        deliveries.save(Position())
+        deliveries.forget_all()
+
+
 class _Pass:
     def __init__(self, crawl: Crawl, target: Target, meter: ProgressMeter, stop: threading.Event) -> None:
         self._crawl, self._target, self._meter, self._stop = crawl, target, meter, stop
@@ -86,6 +103,7 @@ class _Pass:
         # What alters all the documents of a search server at once. Only those have `boost` and extra fields.
         shared = [crawl.entry().ranked_at, *(target.extra or ())] if hasattr(target, "extra") else []
         self._shared = shared if any(shared) else []
+        self._shared += filter(None, [getattr(target, "version", "")])
 
     def run(self, reach: Reach) -> Tally:
         with self._deliveries.locked(self._wait):
@@ -137,6 +155,8 @@ class _Pass:
         elif reach is Reach.RESEND or missing > position.shortfall:
             if reach is not Reach.RESEND:
                 say(f"{self._target.name} has lost documents that it was sent, so all are sent again.")
+            if hasattr(self._target, "doubt"):
+                self._target.doubt()
             position.since, position.shortfall = None, 0
             self._deliveries.save(position)
             if count == 0:
@@ -150,7 +170,7 @@ class _Pass:
             if withdrawn := [row for row in batch if not row.document]:
                 self._announce(withdrawn)
                 self._tally.deleted += self._settle(withdrawn, self._target.delete(withdrawn), Fate.DELETED)
-            documents = documents_of(self._crawl, batch, markdown=isinstance(self._target, OwnOutput))
+            documents = documents_of(self._crawl, batch, markdown=getattr(self._target, "takes_markdown", False))
             for parcels in by_bytes(Parcel(*pair) for pair in documents):
                 self._announce(sent := [parcel.row for parcel in parcels])
                 self._tally.sent += self._settle(sent, self._target.write(parcels), Fate.HELD)

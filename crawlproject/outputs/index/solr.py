@@ -40,7 +40,7 @@ class Solr:
     def write_chunks(self, chunks: Sequence[Chunk]) -> Rejections:
         if chunks[0].vector:
             self._schema.prepare_for_vectors(len(chunks[0].vector))
-        return self._add({chunk.id: chunk_fields(chunk) for chunk in chunks})
+        return self._add({chunk.id: chunk_fields(chunk, self.extra) for chunk in chunks})
 
     def delete_chunks(self, ids: Sequence[str]) -> Rejections:
         return self._update(ids, lambda some: {"delete": list(some)})

@@ -22,8 +22,8 @@ class Target(Protocol):
 
     It may also have:
     - `takes_markdown = True`, if it reads the documents' Markdown, which costs a parse.
-    - `version`, a string. When that changes, it is sent everything again.
-    - `doubt()`, which is called before it is sent everything again.
+    - `version`, a string that names its settings. When that changes, a comparison sends it everything again.
+    - `doubt()`, which is called before it is sent everything again because it may have lost some.
     """
 
     name: str  # its state is stored under this

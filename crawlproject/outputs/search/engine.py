@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,11 @@ class Hit:
     passage_url: str
     crawl: str
     marks: list[tuple[int, int]]  # where the query's words start and end in `snippet`
+
+    def marked_snippet(self) -> list[tuple[str, bool]]:
+        """The snippet in pieces, each with whether it is a word of the query."""
+        edges = [0, *chain.from_iterable(self.marks), len(self.snippet)]
+        return [(self.snippet[start:end], number % 2 == 1) for number, (start, end) in enumerate(pairwise(edges))]
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,10 +13,12 @@ from crawlproject.outputs.search.words import parts_of, placed_words, terms_of, 
 from crawlproject.store.search import Passage
 
 _USUAL_LENGTH = 1000  # of a passage, in characters
-_HEADING_WEIGHT = 0.5
 _PAIR_WEIGHT = 0.5
 _SNIPPET = re.compile(r"\S.{0,158}(?=\s|$)|\S.{0,158}")
-_MARKUP = re.compile(r"^[ >]*(?:#{1,6} |```.*|[-*+] |\|[ :|-]+$)|\*\*|`|\\(?=[^\w\s]|_)", re.M)
+_MARKUP = re.compile(
+    r"^[ >]*(?:#{1,6} |```.*|[-*+] |\|[ :|-]+$)|(?<![\w\\*])\*+(?=[^\s*])|(?<=[^\s\\*])\*+(?![\w*])|`|\\(?=[^\w\s]|_)",
+    re.M,
+)
 
 
 class Reader:
@@ -47,13 +49,11 @@ class Reader:
         return [asked for word in words for asked in self._asked[word]]
 
     def worth(self, passage: Passage) -> float:
-        """Its BM25, with more for words in its heading and for words that follow one another as in the query."""
+        """The BM25 of it and its headings, with more for words that follow one another as in the query."""
         found = self._read(passage.text)
-        named = self._read(passage.headings[-1]) if passage.headings else []
         damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * len(passage.text) / _USUAL_LENGTH)
-        counts = Counter(filter(None, found))
+        counts = Counter(filter(None, found + self._read("\n".join([*passage.headings, *passage.headings[-1:]]))))
         total = sum(self._weights[word] * n * (SATURATION + 1) / (n + damping) for word, n in counts.items())
-        total += _HEADING_WEIGHT * sum(self._weights[word] for word in set(named) if word)
         return total + _PAIR_WEIGHT * self._worth_of_pairs(found)
 
     def worth_of_order(self, text: str) -> float:
