@@ -29,7 +29,7 @@ _GROUPS = {
         "changes",
         "segments",
     ],
-    "Use the pages": ["export", "search", "index"],
+    "Use the pages": ["export", "search", "index", "mcp"],
 }
 
 

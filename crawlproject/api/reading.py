@@ -89,7 +89,7 @@ class Crawl:
             raise UsageError(f'"limit" is {limit!r}. Expected a whole number from 1 to {_MOST_HITS:,}.')
         with _store_faults():
             self._stored.entry()
-            return search(self._stored, query, limit).hits
+            return search([self._stored], query, limit).hits
 
     def status(self) -> CrawlStatus:
         with _store_faults():

@@ -161,7 +161,7 @@ class Options:
     webhook: str | None = _option(
         None, optional(values.url), "URL", "Send the changes here, as JSON. It is not stored.", once=True)
     embed: str | None = _option(
-        None, optional(values.text), "MODEL",
+        None, optional(values.embedding_model), "MODEL",
         "An embedding model: a name on Hugging Face, a folder, or URL#MODEL for an OpenAI-compatible server.")
     purpose: str = _option(
         "search", values.or_default(values.choice("search", "ai-input", "ai-train"), "search"), "USE",

@@ -219,6 +219,22 @@ def server(value: object) -> str:
     return address.rstrip("/")
 
 
+def embedding_model(value: object) -> str:
+    """A folder is given as its absolute path, since searches are run from anywhere."""
+    given = text(value)
+    folder = os.path.abspath(os.path.expanduser(given))
+    if os.path.isdir(folder):
+        return folder
+    if re.fullmatch(r"(?i)https?://[^/@?#]+(/[^?#]*)?#.+", given) and normalize(given) is not None:
+        return given
+    if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", given, re.ASCII):
+        return given
+    raise ValueError(
+        "a name on Hugging Face such as Xenova/all-MiniLM-L6-v2, a folder that exists, or URL#MODEL with no password "
+        "or query (a server's key goes in CRAWLPROJECT_EMBED_KEY)"
+    )
+
+
 def url(value: object) -> str:
     if not re.match(r"https?://", address := text(value), re.I) or normalize(address) is None:
         raise ValueError("an http or https URL")

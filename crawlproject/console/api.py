@@ -79,7 +79,7 @@ class Api:
         return asdict(document)
 
     def search(self, name: str) -> list[Json]:
-        return [asdict(hit) for hit in search(self._backend.crawl(name), request.args.get("q", ""), _limit(20)).hits]
+        return [asdict(hit) for hit in search([self._backend.crawl(name)], request.args.get("q", ""), _limit(20)).hits]
 
     def command(self, name: str, command: str) -> Json:
         return {"workers": self._backend.command(self._backend.crawl(name), command)}

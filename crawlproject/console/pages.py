@@ -32,6 +32,7 @@ from crawlproject.store.crawls import Crawl
 E = TypeVar("E", bound=StrEnum)
 
 PAGE_SIZE = 50
+_HITS = 20  # on a page of search results
 _LAST_PAGE = 200
 _FEW = 6
 _MOST_OUTLINKS = 300
@@ -87,15 +88,17 @@ class Pages:
 
     def search(self, name: str) -> str:
         """The one box finds a whole URL, a part of one, and words."""
-        crawl, text = self._backend.crawl(name), _text("q")
+        crawl, text, skip = self._backend.crawl(name), _text("q"), _skip(_HITS)
         if re.fullmatch(r"https?://\S+", text, re.I):
             return self._url(crawl, text)
         rows = results = None
         if text:
             query = (text, (), "", 0, _FEW + 1)
             rows = self._backend.slowly(crawl, ("urls", query), lambda: find_urls(crawl, *query))
-            results = self._backend.slowly(crawl, ("search", text), lambda: search(crawl, text, 20))
-        return render("search.html", crawl=Snapshot(crawl), text=text, rows=rows, few=_FEW, results=results)
+            results = self._backend.slowly(crawl, ("search", text, skip), lambda: search([crawl], text, _HITS, skip))
+        return render(
+            "search.html", crawl=Snapshot(crawl), text=text, rows=rows, few=_FEW, results=results, skip=skip, size=_HITS
+        )
 
     def url(self, name: str) -> str:
         return self._url(self._backend.crawl(name), _text("url"))
@@ -170,9 +173,9 @@ def _choice(argument: str, kind: type[E]) -> E | None:
     return kind(text) if text else None
 
 
-def _skip() -> int:
+def _skip(size: int = PAGE_SIZE) -> int:
     if not 1 <= (page := request.args.get("page", 1, type=int)) <= _LAST_PAGE:
         abort(
             400, f"The console shows pages 1 to {_LAST_PAGE}. Narrow the list, or use the command line for all of it."
         )
-    return (page - 1) * PAGE_SIZE
+    return (page - 1) * size

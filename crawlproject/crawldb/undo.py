@@ -18,6 +18,8 @@ from crawlproject.policy.history import change_since, is_kept_out, state_at
 from crawlproject.policy.lifecycle import apply_content, apply_forgetting
 from crawlproject.store.crawls import Crawl
 from crawlproject.store.pages import PageWrite, StoredPage, links_in, unpacked
+from crawlproject.store.search import SearchIndex
+from crawlproject.store.vectors import Vectors
 
 _BATCH = 50
 
@@ -85,6 +87,8 @@ def forget(crawl: Crawl, keys: Sequence[str]) -> None:
         links = dict(crawl.pages.links_of(keys))
         deduplicate_rest(writer, writer.commit(partial(_forget_rows, keys, links)))
         crawl.pages.delete(keys)
+        SearchIndex(crawl).erase(keys)
+        Vectors(crawl).erase(keys)
         crawl.items.write(dict.fromkeys(keys, ()), crawl.store.now(), None)
 
 

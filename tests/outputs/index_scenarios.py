@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import trustme
+from outputs.embedder import Embedder, exported_chunks, manual, pump_site
 from outputs.relay import Relay
 from product import BIN, Product
 
@@ -18,7 +19,9 @@ LONG = "/long?" + "x" * 2000
 
 @dataclass
 class Stage:
-    """A subclass knows one server's API: `documents(url)`, `empty(url)`, `first_for(url, words)`, `strict(name)`."""
+    """A subclass knows one server's API: `documents(url)`, `empty(url)`, `first_for(url, words)`, `strict(name)`,
+    `nearest(url, vector)`.
+    """
 
     server: object
     flag: str
@@ -162,7 +165,30 @@ def loses_nothing_when_either_side_is_killed(stage, product, site):
     assert set(stage.held(direct)) == {"/", *big}
 
 
+def holds_chunks_with_vectors_in_place_of_pages(stage, product, site):
+    def assert_equals_export():
+        held = {document["id"]: (document["url"], document["content"]) for document in stage.documents(url)}
+        assert held == {chunk["id"]: (chunk["url"], chunk["text"]) for chunk in exported_chunks(product)}
+
+    url, embedder = stage.server.new("chunks"), Embedder(site)
+    pump_site(site)
+    product.crawl(site.url(), embed=embedder.model)
+    stage.index(url, "--chunks")
+    assert stage.nearest(url, embedder.vector("winter")) == site.url("/pump#frost")
+    site["/pump"], site["/old"] = manual(oil="every month"), Reply(status=404)
+    product.crawl(site.url(), embed=embedder.model, refresh="true", **{stage.flag: url})
+    assert_equals_export()
+    stage.empty(url)
+    assert "has lost documents" in stage.index(url)
+    assert_equals_export()
+    stage.index(url, "--no-chunks")
+    assert set(stage.held(url)) == {"/", "/pump"}
+    stage.index(url, "--chunks")
+    assert_equals_export()
+
+
 COMMON = (
+    holds_chunks_with_vectors_in_place_of_pages,
     follows_the_site_in_nutchs_fields,
     reports_a_rejected_document_and_tries_it_again,
     gets_through_tls_passwords_overload_and_size_limits,

@@ -48,14 +48,17 @@ class ExtraFields(NamedTuple):
     static: tuple[str, ...] = ()
 
     def of(self, document: Document) -> dict[str, Any]:
-        """A static name that is given several times has several values."""
         tags = document.structured.get("meta", {})
         names = (name.lower().removeprefix("metatag.") for name in self.meta)
         found: dict[str, Any] = {f"metatag.{name}": tags.get(name) for name in names}
+        return found | self.static_fields()
+
+    def static_fields(self) -> dict[str, Any]:
+        """A name that is given several times has several values."""
         static = defaultdict(list)
         for name, _, value in (pair.partition("=") for pair in self.static):
             static[_free_name(name, "static", ())].append(value)
-        return found | {name: values if len(values) > 1 else values[0] for name, values in static.items()}
+        return {name: values if len(values) > 1 else values[0] for name, values in static.items()}
 
 
 def _free_name(given: str, prefix: str, used: Container[str]) -> str:
