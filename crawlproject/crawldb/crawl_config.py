@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from crawlproject.config.plugins import Plugins
 from crawlproject.config.table import SPECS, Options
 from crawlproject.errors import UsageError
 from crawlproject.extract.parser import Parser
+from crawlproject.extract.version import source_hash
 from crawlproject.model import UrlRow
 from crawlproject.policy.per_host import PerHost
 from crawlproject.policy.robots import robots_name
@@ -43,6 +45,7 @@ class CrawlConfig:
             robots_tags=_per_host(options, "robots_tags"),
             content_selector=_per_host(options, "content_selector"),
             ignore_selector=_per_host(options, "ignore_selector"),
+            rows=options.rows,
         )
         self.roots_version = -1
         filters = list(plugins.filters)
@@ -94,6 +97,23 @@ class CrawlConfig:
         """Note whether the row's owner forbids the crawl's purpose."""
         obeys_page = row.own_usage is None or self.parser.robots_tags.of(row.url) == "obey"
         apply_purpose(row, self.options.purpose, obeys_page)
+
+    @cached_property
+    def extractor_hash(self) -> str:
+        """Differs whenever the same response might be parsed into another page."""
+        return xxh3_64_hexdigest(f"{source_hash()} {self.parser.portable()!r} {sorted(self.parser.others)}".encode())
+
+    @property
+    def editors_hash(self) -> str:
+        """The same for the user's classes that see pages. It is empty if there are none."""
+        editors = self.plugins.page_editors
+        return xxh3_64_hexdigest(json.dumps(editors).encode()) if editors else ""
+
+    def parsing_hash(self) -> str:
+        """A hash of all that decides, besides the response, what is stored of it."""
+        modes = [self.options.render, *(f"{name}={host.render}" for name, host in self.options.hosts.items())]
+        parts = [self.extractor_hash, self.editors_hash, self.fingerprint(), len(self.plugins.normalizers), *modes]
+        return xxh3_64_hexdigest(repr(parts).encode())
 
     def set_options(self, options: Options) -> None:
         """Take over options that differ only in what `crawlproject set` can change."""
