@@ -8,6 +8,7 @@ from functools import partial
 
 from crawlproject.batching import batches
 from crawlproject.config.plugins import Plugins
+from crawlproject.config.sources import last_options
 from crawlproject.config.table import Options
 from crawlproject.crawldb.commit import LAST, UnitOfWork, Writer
 from crawlproject.crawldb.crawl_config import CrawlConfig
@@ -16,6 +17,7 @@ from crawlproject.crawldb.linkdb import LinkMemory, LinkUpdate
 from crawlproject.model import Change, Link, Status, UrlRow, Versioning
 from crawlproject.policy.history import change_since, is_kept_out, state_at
 from crawlproject.policy.lifecycle import apply_content, apply_forgetting
+from crawlproject.policy.usage import apply_purpose
 from crawlproject.store.crawls import Crawl
 from crawlproject.store.pages import PageWrite, StoredPage, links_in, unpacked
 
@@ -63,6 +65,7 @@ def _restore_page(writer: Writer, row: UrlRow, moment: float) -> tuple[str, Stor
 
 
 def _restore_rows(restored: Mapping[str, StoredPage], moment: float, unit: UnitOfWork) -> None:
+    options = last_options(unit.crawl.entry().options)
     unit.load(restored)
     rows = [unit.rows[key] for key in restored if unit.rows[key].status is not Status.SKIPPED]
     for row in rows:
@@ -73,6 +76,7 @@ def _restore_rows(restored: Mapping[str, StoredPage], moment: float, unit: UnitO
         row.status, row.http_status, row.due = Status.FETCHED, stored.capture.status, unit.crawl.store.now()
         row.reason = row.rule = row.redirect_to = None
         row.failures = row.strikes = 0
+        apply_purpose(row, options.purpose, options.on(row.host).robots_tags == "obey")
         unit.stages[row.key] = LAST
     deduplicate(unit, rows)
 

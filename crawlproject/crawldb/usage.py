@@ -35,8 +35,13 @@ def apply_new_files(writer: Writer, config: CrawlConfig, hosts: Sequence[HostRec
         old_files = {file.origin: file for file in earlier}
         changed = [file for file in renewed[name] if _says_otherwise(file, old_files.get(file.origin), config)]
         if changed:
-            rows = writer.crawl.urls.scan(host=name, stored=True)
+            rows = filter(_has_versions, writer.crawl.urls.scan(host=name))
             _commit(writer, config, _judged(rows, changed, config))
+
+
+def _has_versions(row: UrlRow) -> bool:
+    """A page that is gone may still have earlier ones."""
+    return bool(row.digest or row.log)
 
 
 def _says_otherwise(file: RobotsFile, old: RobotsFile | None, config: CrawlConfig) -> bool:
@@ -50,7 +55,7 @@ def _read(file: RobotsFile, config: CrawlConfig) -> Robots:
 
 
 def _judged_by_stored_files(crawl: Crawl, config: CrawlConfig) -> Iterator[UrlRow]:
-    for name, rows in groupby(crawl.urls.scan(stored=True), attrgetter("host")):
+    for name, rows in groupby(filter(_has_versions, crawl.urls.scan()), attrgetter("host")):
         host = crawl.hosts.get(name)
         yield from _judged(rows, host.robots if host else [], config)
 
@@ -63,8 +68,6 @@ def _judged(rows: Iterable[UrlRow], files: Sequence[RobotsFile], config: CrawlCo
     rules = {file.origin: _read(file, config) for file in files}
     unread = {file.origin for file in files if file.tdmrep is None and config.reads_tdmrep}
     for row in rows:
-        if row.digest is None:
-            continue
         origin, judged = origin_of(row.url), replace(row)
         if origin in rules:
             judged.site_usage = rules[origin].usage_for(row.url) or None

@@ -1,6 +1,7 @@
 """Whole crawls keep to what owners allow, as their wishes and the crawl's purpose change."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -81,6 +82,26 @@ def test_new_wishes_reach_pages_that_answer_304_or_are_not_asked(product, publis
     publisher["/signal"] = cached("signal", **{"Content-Signal": "ai-train=no"})
     product.crawl(refresh=True)
     assert kept().keys() == {"/", "/paper/1", "/paper/free"}
+
+
+def test_the_earlier_versions_of_a_page_that_is_gone_keep_to_its_wishes(product, publisher):
+    product.crawl(publisher.url())
+    then = datetime.now(UTC).isoformat()
+    publisher["/art"] = publisher["/signal"] = Reply(status=404)
+    product.crawl(refresh=True)
+    urls = [publisher.url("/art"), publisher.url("/signal")]
+    assert [product.rows("show", url, "--at", then)[0]["usage"]["ai_train"] for url in urls] == [False, False]
+    product.crawl(purpose="ai-train")
+    assert [product.run("show", url, "--at", then, "--crawl", product.name).code for url in urls] == [1, 1]
+
+
+def test_undo_does_not_put_back_a_version_that_opted_out(product, site, kept):
+    site["/"] = cached("art", NOAI)
+    product.crawl(site.url())
+    site["/"] = page()
+    product.crawl(refresh=True, purpose="ai-train")
+    product.command("undo")
+    assert prose("art") not in str(kept())
 
 
 def test_robots_tags_ignore_overrules_a_page_and_not_its_sites_files(product, publisher, kept):

@@ -162,7 +162,25 @@ def loses_nothing_when_either_side_is_killed(stage, product, site):
     assert set(stage.held(direct)) == {"/", *big}
 
 
+def gets_meta_tags_static_fields_usage_and_ranks(stage, product, site):
+    url = stage.server.new("extras")
+    head = '<meta name="Keywords" content="quinces, pears"><meta name="robots" content="noai">'
+    site["/"] = page("/fruit", *site.leaves("/other"))
+    site["/fruit"] = page("/", head=f'{head}<link rel="license" href="https://licences.test/by">')
+    product.crawl(site.url())
+    stage.index(url)
+    flags = ["--index-meta", "keywords", "--index-static", "collection=Our docs", "--index-static", "collection=web"]
+    assert "3 documents sent" in stage.index(url, *flags)
+    for query in ("metatag.keywords:quinces", "usage_ai_train:false", 'license:"https://licences.test/by"'):
+        assert stage.first_for(url, f"{query} AND collection:docs AND collection:web") == site.url("/fruit")
+    assert "nothing sent" in stage.index(url, *flags)
+    product.command("rank")
+    stage.index(url, *flags)
+    assert abs(sum(document["boost"] for document in stage.held(url).values()) - 3) < 0.001
+
+
 COMMON = (
+    gets_meta_tags_static_fields_usage_and_ranks,
     follows_the_site_in_nutchs_fields,
     reports_a_rejected_document_and_tries_it_again,
     gets_through_tls_passwords_overload_and_size_limits,
