@@ -138,3 +138,7 @@ def test_a_402_is_for_sale_and_421_and_425_are_tried_again(product, site):
     assert ("USD 0.01" in why, "robots.txt" in why, site.count("/paid")) == (True, False, 1)
     assert product.rows("links", "--broken") == []
     assert "For sale" in product.command("report")
+
+    site["/421"] = Reply(status=402)
+    product.crawl(refresh=True)
+    assert site.url("/421") in product.documents()  # one refusal withdraws nothing
