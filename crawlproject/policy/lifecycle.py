@@ -200,8 +200,8 @@ def _validator(value: str | None) -> str | None:
 def _forget_content(row: UrlRow) -> None:
     row.digest = row.latest_digest = row.response_hash = row.canonical = row.duplicate_of = None
     row.etag = row.last_modified = None
-    row.readable = row.noindex = row.opted_out = row.comparable = row.rendered = False
-    row.directives = row.own_usage = row.site_usage = None
+    row.readable = row.noindex = row.comparable = row.rendered = False
+    row.directives = None  # its usage stays, since it holds for its earlier versions too
     row.rendering = None
 
 
