@@ -18,7 +18,13 @@ Rejections = Mapping[str, str]
 
 
 class Target(Protocol):
-    """Its methods are safe to repeat, and raise CrawlError if it cannot go on."""
+    """Its methods are safe to repeat, and raise CrawlError if it cannot go on.
+
+    It may also have:
+    - `takes_markdown = True`, if it reads the documents' Markdown, which costs a parse.
+    - `version`, a string that names its settings. When that changes, a comparison sends it everything again.
+    - `doubt()`, which is called before it is sent everything again because it may have lost some.
+    """
 
     name: str  # its state is stored under this
     takes_anchors: bool
