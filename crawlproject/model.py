@@ -40,6 +40,7 @@ class SkipReason(StrEnum):
     ACTION = "action"
     VIEW = "view"
     FORGOTTEN = "forgotten"
+    GUESS = "guess"
 
 
 #: The `UrlRow.state` of a skipped row, by its reason.
@@ -192,6 +193,8 @@ class UrlRow:
     from_private: bool = False  # a private page names it, and `referrer` does not show that
     hops: int = 0  # redirects in a row that led here
     barren_hops: int = 0  # pages in a row with nothing new that led here
+    sample: bool = False  # it is requested although its pattern is left out, to see whether that is still right
+    view: str | None = None  # why its response is only a view or a form. It is revisited, but makes no document
     score: float = 0.0
     inlinks: list[list[str]] | None = None  # the first few [source, anchor] pairs
     metadata: dict[str, str] | None = None
@@ -297,8 +300,7 @@ class HostRecord:
     spent: int = 0  # URLs ever requested, for `max_per_host`
     health: HostHealth = field(default_factory=HostHealth)
     robots: list[RobotsFile] = field(default_factory=list)
-    traps: list[str] = field(default_factory=list)  # the families that were left
-    views: dict[str, str] = field(default_factory=dict)  # shapes of URL that are only views, with the evidence
+    lessons: dict[str, Rejection] = field(default_factory=dict)  # by pattern of URL: why it is left out
     suspect: Suspicion | None = None
     visited_at: float | None = None  # its latest page request
     maps_read: float | None = None  # when its sitemaps were last read through; 0 if they are yet to be
@@ -306,6 +308,10 @@ class HostRecord:
     ready: float = 0.0  # no request before this
     paused: str | None = None  # why not, if the host is the cause
     seed_urls: Sequence[str] = ()  # one for each origin; looked up only for a host with credentials
+
+    @property
+    def traps(self) -> list[str]:
+        return [name for name, lesson in self.lessons.items() if lesson.reason is SkipReason.TRAP]
 
 
 @dataclass(frozen=True, slots=True)

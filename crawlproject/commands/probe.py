@@ -33,8 +33,6 @@ class Probe(ListingCommand):
         self._tally: Counter[str | None] = Counter()
         super().execute(args, opts)
         say(f"{self._tally['admitted']:,} would be admitted and {self._tally['rejected']:,} rejected. Nothing changed.")
-        if self._capped:
-            say("The crawl met more off-site links than it keeps rows for, so a wider scope may admit more.")
 
     def rows(self, args: list[str], opts: argparse.Namespace) -> Iterator[Mapping[str, Any]]:
         from crawlproject.report.probe import probe
@@ -47,7 +45,6 @@ class Probe(ListingCommand):
         check_seeds(asked.seeds)
         opts.crawl = asked.crawl
         crawl = self.open_crawl(opts)
-        self._capped = crawl.entry().capped
         return (self._count(finding) for _, finding in probe(crawl, stored_config(crawl, sources, self.settings)))
 
     def _count(self, finding: Mapping[str, str | None]) -> Mapping[str, Any]:

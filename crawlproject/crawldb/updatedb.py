@@ -12,14 +12,13 @@ from crawlproject import limits
 from crawlproject.crawldb.commit import LAST, UnitOfWork, Writer
 from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.dedup import deduplicate, deduplicate_rest, rival_originals
+from crawlproject.crawldb.learning import Learning
 from crawlproject.crawldb.linkdb import Credit, LinkMemory, LinkUpdate
 from crawlproject.crawldb.orphans import OrphanSweeper
 from crawlproject.crawldb.redirects import follow_forwarded_seeds, may_follow
 from crawlproject.crawldb.site_template import TemplateLearner
-from crawlproject.crawldb.traps import TrapTracker
 from crawlproject.crawldb.versions import Arrival, VersionKeeper
-from crawlproject.crawldb.views import ViewTracker
-from crawlproject.model import Link, Outcome, Status, UrlRow, Versioning
+from crawlproject.model import Link, Outcome, Rejection, Status, UrlRow, Versioning
 from crawlproject.policy.lifecycle import apply_outcome
 from crawlproject.policy.score import new_link_scores
 from crawlproject.store.sitemaps import SitemapEntries
@@ -41,13 +40,11 @@ class LinkBatch:
 @dataclass(slots=True)
 class Committed:
     woken: set[str] = field(default_factory=set)  # hosts that gained due URLs
-    traps: dict[str, set[str]] = field(default_factory=dict)  # by host, where it has changed: all the families left
-    views: dict[str, dict[str, str]] = field(default_factory=dict)  # likewise
+    lessons: dict[str, dict[str, Rejection]] = field(default_factory=dict)  # all of each host's, where they changed
 
     def merge(self, later: Committed) -> None:
         self.woken |= later.woken
-        self.traps |= later.traps
-        self.views |= later.views
+        self.lessons |= later.lessons
 
 
 @dataclass(slots=True)
@@ -66,10 +63,9 @@ class Updater:
         self._crawl = writer.crawl
         self._config = config
         self._memory = LinkMemory(complete=writer.entry.counts.keys() <= {Status.UNFETCHED.value})
-        self._traps = TrapTracker(writer, config)
+        self._learning = Learning(writer, config)
         self._orphans = OrphanSweeper(writer, config)
         self._sitemaps = SitemapEntries(writer.crawl.collection("sitemaps"))
-        self._views = ViewTracker(writer, config)
         self._versions = VersionKeeper(writer.crawl, config)
         self._templates = TemplateLearner(writer)
         self._progress = _Progress()
@@ -98,11 +94,11 @@ class Updater:
             )
         deduplicate_rest(self._writer, units)
         self._settle_rivals({row.digest or "" for row in done.values() if row.comparable and row.document})
-        traps, views = self._traps.conclude(units, cutoff), self._views.conclude(units, cutoff)
+        lessons = self._learning.conclude(units, cutoff)
         self._memory.write_credits(self._crawl.urls)
         self._progress = _Progress()
         woken = {name for unit in units for name, change in unit.hosts.items() if change.due <= cutoff}
-        return Committed(woken, traps, views)
+        return Committed(woken, lessons)
 
     def finish(self, is_last: bool = False) -> None:
         """Do what waits for a quiet moment: credits, files that pages have dropped, sites' templates and pruning."""
@@ -145,14 +141,13 @@ class Updater:
         links.settle()
         pages = {row.key: outcome.page for row, outcome in current if outcome.page and outcome.capture}
         deduplicate(unit, [*(row for row, _ in turns), *links.refiltered], pages)
-        self._traps.watch(unit, current, links.found)
-        self._views.watch(current, links.found)
+        self._learning.watch(unit, current, links.found)
 
     def _is_current(self, row: UrlRow, outcome: Outcome, unit: UnitOfWork) -> bool:
         """Is the outcome still to be applied? Not if the row has had a turn since, in an attempt or a new owner."""
         if row.forgotten:
             return False
-        if self._traps.is_readmitted(row, outcome) or self._views.is_readmitted(row, outcome):
+        if self._learning.is_readmitted(row, outcome):
             unit.hosts[row.host].due = 0.0
             return False
         return (row.fetched_at, row.failures) == (outcome.row.fetched_at, outcome.row.failures)

@@ -14,6 +14,7 @@ from crawlproject.frontier.serialize import redirected
 from crawlproject.model import Capture, Failure, Link, Outcome, Page, Role, SkipReason, Status, UrlRow, Via
 from crawlproject.policy.media import media_type
 from crawlproject.policy.payment import PAYMENT, price_of
+from crawlproject.policy.session_ids import without_session_ids
 from crawlproject.policy.suspects.notices import declares_challenge, is_soft_404
 from crawlproject.policy.suspects.symptoms import SOFT_404
 from crawlproject.policy.urls import normalize
@@ -41,6 +42,10 @@ def outcome_of(context: RunContext, state: RequestState, result: Response | Base
         outcome.response_hash = state.response_hash
         outcome.links = [*links, *page.links] if page else links
         if page is not None and page.readable and state.row.request is None:
+            if b"Set-Cookie" in result.headers:
+                cookies = [value.decode("latin-1") for value in result.headers.getlist(b"Set-Cookie")]
+                page.links = without_session_ids(state.row.url, page.links, cookies)
+                outcome.links = [*links, *page.links]
             _read_as_other_status(context, outcome, capture, page)
         outcome.links_ahead = 0 if links else state.scraped.links_ahead
     elif status == 304 and state.row.digest is not None:

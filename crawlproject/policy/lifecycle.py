@@ -211,6 +211,8 @@ def competes(row: UrlRow) -> bool:
 
 
 def _stands(row: UrlRow) -> bool:
+    if row.view is not None:
+        return False
     if row.status in (Status.RETRY, Status.FAILED):
         return row.document or row.duplicate_of is not None  # an outage changes nothing, either way
     return row.status in SUCCESSFUL

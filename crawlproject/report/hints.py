@@ -22,6 +22,8 @@ def hint_for(row: UrlRow, options: Options, host: HostRecord) -> str | None:
         return "The crawler never pays. Ask the site's owner for access."
     if row.opted_out and row.readable:
         return f"Its owner forbids {options.purpose}. If the documents are for something else, say so with --purpose."
+    if row.view is not None:
+        return "--follow all gives it a document, with every other view."
     if row.status is Status.BLOCKED:
         return "No option overrules robots.txt. Once the site has changed it, --refresh reads it again."
     if row.status in (Status.RETRY, Status.FAILED):
@@ -52,7 +54,7 @@ def _for_skipped(row: UrlRow, options: Options, host: HostRecord) -> str | None:
             return "--private lets it in."
         case SkipReason.VIEW if without_params(row.url, options.on(row.host).ignore_params) != row.url:
             return "--ignore-params '' lets it in."
-        case SkipReason.ACTION | SkipReason.VIEW if options.on(row.host).follow == "pages":
+        case SkipReason.ACTION | SkipReason.VIEW | SkipReason.GUESS if options.on(row.host).follow == "pages":
             if not (is_sign_out_url(row.url) or row.mark == LinkMark.SIGN_OUT):
                 return "--follow all lets it in, with every other action and view. As a seed it is fetched alone."
         case SkipReason.TRAP:

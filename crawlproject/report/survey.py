@@ -12,7 +12,7 @@ from crawlproject import limits
 from crawlproject.model import SKIPPED_STATES, HostRecord, Role, SkipReason, Status, UrlRow, Via
 from crawlproject.outputs.listings.links import broken_link_records, is_broken
 from crawlproject.outputs.listings.records import is_crawled
-from crawlproject.policy.traps.detector import family_among
+from crawlproject.policy.url_patterns import trap_patterns
 from crawlproject.policy.urls import path_of
 from crawlproject.report.tallies import Best, Groups, Timeline
 from crawlproject.store.crawls import Crawl
@@ -100,8 +100,10 @@ class Survey:
         if row.via is Via.JS and row.role is not Role.SCRIPT and row.role is not Role.ASSET:
             on_site = row.reason != SkipReason.SCOPE
             self.endpoints.add((on_site, row.role is Role.WRITE, row.role is not Role.GUESS, not row.document), row)
-        if host in self._trap_hosts and (family := family_among(row, self.trapped)):
-            self.trapped[family][status] += 1
+        if host in self._trap_hosts:
+            families = [pattern.name for pattern in trap_patterns(row) if pattern.name in self.trapped]
+            if families:
+                self.trapped[families[0]][status] += 1
 
     def _take_request(self, row: UrlRow, moment: float) -> None:
         self.requested += 1

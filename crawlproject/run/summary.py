@@ -19,10 +19,9 @@ from crawlproject.policy.accounts import is_sign_in_url, redirects_to_sign_in
 from crawlproject.policy.payment import PAYMENT
 from crawlproject.policy.suspects.notices import is_sign_in_page
 from crawlproject.policy.suspects.symptoms import SOFT_404
-from crawlproject.policy.url_patterns import shape_of
+from crawlproject.policy.url_patterns import names_a_view, view_patterns
 from crawlproject.policy.urls import key_of
 from crawlproject.policy.usage import combine
-from crawlproject.policy.views.shapes import names_a_view
 from crawlproject.run.progress import run_tally
 from crawlproject.store.urls import ResponseKind
 from crawlproject.terminal import counted, program, say
@@ -43,6 +42,7 @@ LEFT_OUT = {
     SkipReason.TEMPLATE: ("URLs with holes", None),
     SkipReason.ACTION: ("actions, such as edit or sign in", "--follow"),
     SkipReason.VIEW: ("other views of known pages", "--follow"),
+    SkipReason.GUESS: ("guessed from scripts, like others that were missing", "--follow"),
     SkipReason.TRAP: ("in traps", "--trap-exempt"),
     SkipReason.BUDGET: ("over their host's budget", "--max-per-host"),
     SkipReason.FORGOTTEN: ("forgotten", None),
@@ -228,7 +228,7 @@ def why_few_documents(context: RunContext) -> Iterator[str]:
 
 def _is_wanted(row: UrlRow) -> bool:
     """Sites rightly keep their sign-in pages, and other views of a page, out of indexes."""
-    shape = shape_of(row) or ""
+    shape = "/".join(pattern.name for pattern in view_patterns(row))
     return not (is_sign_in_url(row.url) or ("*" in shape and "?" in shape) or names_a_view(shape))
 
 

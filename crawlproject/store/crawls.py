@@ -69,7 +69,7 @@ class Entry:
     page_editors: str | None = None  # the user's classes that saw the last run's pages, with their versions, as JSON
     refiltering: bool = False  # a change of rules has reached only some of the rows
     ranked_at: float | None = None  # when `rank` last replaced the scores
-    capped: bool = False  # some off-site links have no row
+    capped: bool = False  # some links to other sites, or to assets, have no row
     pruned_until: float = 0.0  # the versions that were replaced before this have been deleted
     unfed_since: float | None = None  # when a run began that was killed before it wrote its feeds
 

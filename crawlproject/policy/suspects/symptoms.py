@@ -15,6 +15,7 @@ from crawlproject.policy.changes import digest_of
 from crawlproject.policy.payment import PAYMENT
 from crawlproject.policy.suspects import notices
 from crawlproject.policy.text import words_of
+from crawlproject.policy.url_patterns import is_about_referrer
 from crawlproject.policy.urls import target_of, without_fragment
 
 MISSING_STATUSES = (404, 410)
@@ -77,7 +78,10 @@ def symptom_of(outcome: Outcome, stored_text: str | None, had_password_field: bo
     if status in (Status.RETRY, Status.FAILED) and (code is None or code >= 400):
         return Symptom(Failure.ERROR, f"answered HTTP {code}" if code else "got no answer")
     if status is Status.REDIRECTED and outcome.redirect_to:
-        return _of_redirect(outcome.row.url, outcome.redirect_to, code)
+        symptom = _of_redirect(outcome.row.url, outcome.redirect_to, code)
+        # A page's own "Watch" or "Reply" link asks for a sign-in on a healthy host. The learner must hear of it.
+        is_action = symptom.failure is Failure.SIGN_IN and outcome.row.digest is None and is_about_referrer(outcome.row)
+        return None if is_action else symptom
     if status is Status.FETCHED and outcome.page and outcome.capture:
         if outcome.row.digest is None:
             return _of_notice(outcome.page, _markup(outcome), may_be_sign_in=True)
