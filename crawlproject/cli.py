@@ -2,34 +2,27 @@
 
 from __future__ import annotations
 
+import argparse
 import os
 import pkgutil
 import sys
 from importlib import import_module
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from crawlproject import commands, memory
-from crawlproject.terminal import ignoring_broken_pipe
+from crawlproject.terminal import ignoring_broken_pipe, say_error, set_style
 
 if TYPE_CHECKING:
     from crawlproject.cmdline.command import Command
 
 _GROUPS = {
-    "Crawl": ["run", "inject", "generate", "reparse", "crawl", "runspider"],
-    "Watch and steer": ["serve", "pause", "resume", "stop", "set"],
-    "See what happened": [
-        "status",
-        "report",
-        "why",
-        "probe",
-        "preview",
-        "urls",
-        "hosts",
-        "links",
-        "changes",
-        "segments",
-    ],
-    "Use the pages": ["export", "search", "index"],
+    "Crawl": "run inject generate reparse rank crawl runspider",
+    "Watch and steer": "serve pause resume stop set",
+    "See what happened": "status report why probe preview urls hosts links segments",
+    "Follow changes": "changes show history undo forget",
+    "Use the pages": "export search index mcp",
+    "Manage": "crawls drop db import-nutch keygen completion",
 }
 
 
@@ -43,6 +36,8 @@ def main() -> None:
 
 def _run(argv: list[str]) -> int:
     names = sorted(module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__))
+    if "_ARGCOMPLETE" in os.environ:
+        _complete(names)
     if argv[:1] == ["--version"]:
         from importlib.metadata import version
 
@@ -65,12 +60,28 @@ def _run(argv: list[str]) -> int:
 
 def _print_help(names: list[str]) -> None:
     print("usage: crawlproject COMMAND [options]\n\nTry: crawlproject run https://example.com --depth 2")
-    grouped = {name for group in _GROUPS.values() for name in group}
-    for heading, group in {**_GROUPS, "More": [name for name in names if name not in grouped]}.items():
+    for heading, group in _GROUPS.items():
         print(f"\n{heading}:")
-        for name in filter(names.__contains__, group):
+        for name in filter(names.__contains__, group.split()):
             print(f"  {name:<14}{_load(name).short_desc()}")
     print("\n`crawlproject COMMAND --help` says more.")
+
+
+def _complete(names: list[str]) -> None:
+    """Answer the shell, and exit. Only the command that is being typed is imported."""
+    from argcomplete import autocomplete
+
+    parser = argparse.ArgumentParser("crawlproject")
+    subcommands = parser.add_subparsers()
+    typed = os.environ.get("COMP_LINE", "").split()[1:2]
+    for name in names:
+        subparser = subcommands.add_parser(name)
+        if name in typed:
+            command = _load(name)
+            command.add_options(subparser)
+            if "|" in command.arguments:
+                subparser.add_argument("action", choices=command.arguments.split()[0].split("|"))
+    autocomplete(parser, always_complete_options=False)
 
 
 def _load(name: str) -> Command:
@@ -81,21 +92,17 @@ def _load(name: str) -> Command:
 
 
 def _execute(name: str, argv: list[str]) -> int:
-    from scrapy.cmdline import ScrapyArgumentParser
-    from scrapy.exceptions import UsageError
-    from scrapy.utils.project import get_project_settings
-
     os.environ.setdefault("SCRAPY_SETTINGS_MODULE", "crawlproject.settings")
     sys.path.append(os.getcwd())  # for the classes that settings name
     command = _load(name)
-    command.settings = get_project_settings()
     usage = f"crawlproject {name} {command.syntax()}"
-    parser = ScrapyArgumentParser(f"crawlproject {name}", usage, command.long_desc())
+    parser = command.parser_class()(f"crawlproject {name}", usage, command.long_desc(), exit_on_error=False)
     command.add_options(parser)
-    opts, args = parser.parse_known_args(argv)
     try:
-        command.process_options(args, opts)
-    except UsageError as error:
-        parser.error(str(error))
+        opts, args = parser.parse_known_args(argv)
+    except argparse.ArgumentError as error:
+        set_style(is_quiet=False, is_json="--log-format=json" in argv or ("--log-format", "json") in pairwise(argv))
+        say_error(str(error).removeprefix("argument "))
+        return 2
     command.run(args, opts)
     return command.exitcode

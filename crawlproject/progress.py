@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import os
-import sys
 import time
 from typing import TYPE_CHECKING, Self
 
-from crawlproject.terminal import counted, printable, say
+from crawlproject.terminal import counted, inform, may_draw, printable
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -20,13 +18,13 @@ class ProgressLine:
     """Call `show` every `seconds`. `live` is for when nothing else is drawing on the terminal."""
 
     def __init__(self, live: bool = True) -> None:
-        self.is_live = live and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self.is_live = live and may_draw()
         self.seconds = _LIVE_SECONDS if self.is_live else _PLAIN_SECONDS
         self._live: Live | None = None
 
-    def show(self, line: str) -> None:
+    def show(self, line: str, **facts: object) -> None:
         if not self.is_live:
-            say(line)
+            inform(line, event="progress", **facts)
             return
         from rich.console import Console
         from rich.live import Live

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
+from crawlproject.cmdline.command import StoreOnce
 from crawlproject.config import values
 from crawlproject.config.table import SPECS, Options, read_option
 
@@ -15,7 +16,7 @@ _PREFIX = "option_"
 LISTS = [name for name in SPECS if isinstance(getattr(_DEFAULTS, name), tuple)]
 
 
-class _Switch(argparse.Action):
+class _Switch(StoreOnce):
     """Takes `true`, `false` or nothing. Any other word after it is the command's next argument."""
 
     def __call__(
@@ -30,7 +31,7 @@ class _Switch(argparse.Action):
             value = word  # a mistake, since no seed looks like this
         elif word is not None:
             opts.stray = [*getattr(opts, "stray", ()), word]
-        setattr(opts, self.dest, value)
+        super().__call__(parser, opts, value)
 
 
 def add_flags(parser: argparse.ArgumentParser, names: Collection[str] = SPECS, hidden: Collection[str] = ()) -> None:

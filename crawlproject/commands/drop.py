@@ -6,7 +6,7 @@ import sys
 from crawlproject.cmdline.command import Command
 from crawlproject.errors import CrawlError, UsageError
 from crawlproject.passes.cookies import CookieFiles
-from crawlproject.terminal import counted, printable, say
+from crawlproject.terminal import counted, inform, printable
 
 
 class Drop(Command):
@@ -32,4 +32,4 @@ class Drop(Command):
                 raise CrawlError("Nothing was deleted.")
         crawl.drop()
         CookieFiles(crawl.id).delete()
-        say(f'Deleted "{crawl.name}" and its {urls}.')
+        inform(f'Deleted "{crawl.name}" and its {urls}.')

@@ -5,7 +5,7 @@ import argparse
 from crawlproject.cmdline.command import Command
 from crawlproject.cmdline.flags import add_flags, typed_flags
 from crawlproject.errors import UsageError
-from crawlproject.terminal import counted, say
+from crawlproject.terminal import counted, inform
 
 
 class Inject(Command):
@@ -37,4 +37,4 @@ class Inject(Command):
         with Writer(crawl) as writer:
             writer.reap_dead_workers()  # an earlier `inject` may have been killed between its rows and its counts
             total, new = inject_seeds(writer, config)
-        say(f'Injected {counted(total, "seed")} into "{crawl.name}": {new:,} new.')
+        inform(f'Injected {counted(total, "seed")} into "{crawl.name}": {new:,} new.')

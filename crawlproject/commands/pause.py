@@ -3,7 +3,7 @@
 import argparse
 
 from crawlproject.cmdline.command import Command
-from crawlproject.terminal import counted, say
+from crawlproject.terminal import counted, inform
 
 
 class Pause(Command):
@@ -18,7 +18,7 @@ class Pause(Command):
 
         crawl = self.open_crawl(opts)
         workers = wait_until_obeyed(crawl, request_state(crawl, RunState.PAUSED))
-        say(
+        inform(
             f"Paused {counted(workers, 'worker')}. `crawlproject resume` carries on."
             if workers
             else "The run has ended."

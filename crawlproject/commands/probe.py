@@ -8,7 +8,7 @@ from typing import Any
 from crawlproject.cmdline.flags import add_flags, typed_flags
 from crawlproject.cmdline.listing import ListingCommand, add_output_options
 from crawlproject.config.table import SPECS
-from crawlproject.terminal import say
+from crawlproject.terminal import inform, say
 
 
 class Probe(ListingCommand):
@@ -32,7 +32,9 @@ class Probe(ListingCommand):
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         self._tally: Counter[str | None] = Counter()
         super().execute(args, opts)
-        say(f"{self._tally['admitted']:,} would be admitted and {self._tally['rejected']:,} rejected. Nothing changed.")
+        inform(
+            f"{self._tally['admitted']:,} would be admitted and {self._tally['rejected']:,} rejected. Nothing changed."
+        )
         if self._capped:
             say("The crawl met more off-site links than it keeps rows for, so a wider scope may admit more.")
 

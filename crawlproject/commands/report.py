@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from crawlproject.cmdline.command import Command
-from crawlproject.terminal import say
+from crawlproject.terminal import inform
 
 
 class Report(Command):
@@ -31,4 +31,4 @@ class Report(Command):
         with output_file(name) as file:
             file.write(report_page(Survey(crawl)).encode())
         if name != "-":
-            say(f"Wrote {name}. Open it in a browser.")
+            inform(f"Wrote {name}. Open it in a browser.")

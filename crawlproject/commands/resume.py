@@ -3,7 +3,7 @@
 import argparse
 
 from crawlproject.cmdline.command import Command
-from crawlproject.terminal import counted, say
+from crawlproject.terminal import counted, inform
 
 
 class Resume(Command):
@@ -18,4 +18,4 @@ class Resume(Command):
 
         crawl = self.open_crawl(opts)
         workers = wait_until_obeyed(crawl, request_state(crawl, RunState.RUNNING))
-        say(f"Resumed {counted(workers, 'worker')}." if workers else "The run has ended.")
+        inform(f"Resumed {counted(workers, 'worker')}." if workers else "The run has ended.")

@@ -9,7 +9,7 @@ import socket
 
 from crawlproject.cmdline.command import Command
 from crawlproject.errors import CrawlError, UsageError
-from crawlproject.terminal import say
+from crawlproject.terminal import inform, say
 
 TOKEN_VARIABLE = "CRAWLPROJECT_TOKEN"
 _THREADS = 16  # a command holds one until the workers have obeyed
@@ -45,7 +45,7 @@ class Serve(Command):
         app = create_app(self.settings, token, port)
         path = f"crawls/{quote(opts.crawl)}" if opts.crawl else ""
         print(f"http://{host}:{port}/{path}?token={quote(token, safe='')}", flush=True)
-        say("Open that link in a browser. Ctrl-C ends the console, and no crawl.")
+        inform("Open that link in a browser. Ctrl-C ends the console, and no crawl.")
         if not address.is_loopback:
             say("Other machines can reach it, and HTTP is not encrypted. Put it behind a proxy that adds TLS.")
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)

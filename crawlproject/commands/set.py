@@ -7,7 +7,7 @@ from crawlproject.cmdline.flags import add_flags, typed_flags
 from crawlproject.config.table import SPECS, read_option
 from crawlproject.config.values import host as read_host
 from crawlproject.errors import UsageError
-from crawlproject.terminal import counted, say
+from crawlproject.terminal import counted, inform, say
 
 
 class Set(Command):
@@ -44,14 +44,14 @@ class Set(Command):
         steering = request_options(crawl, values, host)
         for name, value in values.items():
             was = getattr(before.on(host) if host else before, name)
-            say(f"{name}{f' on {host}' if host else ''}: was {shown(was)}, now {shown(value)}")
+            inform(f"{name}{f' on {host}' if host else ''}: was {shown(was)}, now {shown(value)}")
             own = [
                 each for each, has in before.hosts.items() if name in HOST_SETTABLE and getattr(has, name) is not None
             ]
             if own and not host:
-                say(f"  {counted(len(own), 'host')} with a value of its own, such as {own[0]}, can be set with --host.")
+                inform(f"  {counted(len(own), 'host')} with its own value, such as {own[0]}, can be set with --host.")
         workers = wait_until_obeyed(crawl, steering)
-        say(
+        inform(
             f"That holds on {counted(workers, 'worker')}." if workers else "No run is going on. The next one uses that."
         )
         if not apply_to_store(crawl, steering, lambda: stored_config(crawl, sources_from(settings, {}), settings)):

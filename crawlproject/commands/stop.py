@@ -3,7 +3,7 @@
 import argparse
 
 from crawlproject.cmdline.command import Command
-from crawlproject.terminal import say
+from crawlproject.terminal import inform
 
 
 class Stop(Command):
@@ -18,6 +18,6 @@ class Stop(Command):
 
         crawl = self.open_crawl(opts)
         if wait_until_obeyed(crawl, request_state(crawl, RunState.STOPPING)):
-            say("Stopping, once the responses under way are stored.")
+            inform("Stopping, once the responses under way are stored.")
             wait_until_stopped(crawl)
-        say("Stopped. `crawlproject run` carries on.")
+        inform("Stopped. `crawlproject run` carries on.")

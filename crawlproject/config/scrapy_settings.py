@@ -8,28 +8,27 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from scrapy.settings import BaseSettings, default_settings
-from scrapy.utils.misc import load_object
-from w3lib.url import file_uri_to_path
-
 from crawlproject.errors import UsageError
 
 _COMPONENTS = ("ADDONS", "DOWNLOADER_MIDDLEWARES", "EXTENSIONS", "ITEM_PIPELINES", "SPIDER_MIDDLEWARES")
-_KINDS: dict[type, tuple[Any, str]] = {
-    bool: (BaseSettings.getbool, "True or False"),
-    int: (BaseSettings.getfloat, "a number"),
-    float: (BaseSettings.getfloat, "a number"),
-    dict: (BaseSettings.getdict, "a table, or a JSON object"),
+_KINDS: dict[type, tuple[str, str]] = {
+    bool: ("getbool", "True or False"),
+    int: ("getfloat", "a number"),
+    float: ("getfloat", "a number"),
+    dict: ("getdict", "a table, or a JSON object"),
 }
 
 
 def check_setting(name: str, value: Any, place: str) -> None:
     """The value is never quoted, since it may be secret."""
-    read, expected = _KINDS.get(type(getattr(default_settings, name, None)), (BaseSettings.get, ""))
+    from scrapy.settings import BaseSettings, default_settings
+    from scrapy.utils.misc import load_object
+
+    read, expected = _KINDS.get(type(getattr(default_settings, name, None)), ("get", ""))
     holder = BaseSettings()
     holder.set(name, value)
     try:
-        value = read(holder, name)
+        value = getattr(holder, read)(name)
     except (TypeError, ValueError):
         raise UsageError(f"{place}{name} is wrong. Expected {expected}.") from None
     if name == "LOG_LEVEL" and not isinstance(value, int) and str(value) not in logging.getLevelNamesMapping():
@@ -49,6 +48,8 @@ def check_setting(name: str, value: Any, place: str) -> None:
 
 def check_feed(uri: str, what: str) -> None:
     """Scrapy opens a file only when it has an item for it, which may be hours from now."""
+    from w3lib.url import file_uri_to_path
+
     if uri.startswith("file:") or len(urlsplit(uri).scheme) < 2:  # one letter is a Windows drive
         check_writable(file_uri_to_path(uri) if uri.startswith("file:") else uri, what, makes_folders=True)
 

@@ -12,7 +12,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 
@@ -27,6 +27,8 @@ Entry = tuple[int, str, dict[str, str]]  # a line's number, its URL as written, 
 _TITLE_ROWS = 10
 _PAIR = re.compile(r"([^\s=/?]+)\s*=(.*)", re.S).fullmatch
 _COMMENT = re.compile(r"\s#(?![/!]).*")
+# A first cell that starts with `#` and is data: `#101`, a spreadsheet's `#N/A` or `#REF!`, or `#` alone as a heading.
+_HASHED_CELL = re.compile(r"#(?:\d[^\t;,|/]*|N/A|[A-Z/0]+[!?]|)[\t;,|]").match
 _SAMPLE_LINES = 100
 _MOST_COLUMNS = 1000
 _SEPARATORS = "\t;,|"
@@ -176,12 +178,38 @@ def _is_data(cell: str) -> bool:
 
 
 def read_entries(text: SeedText) -> Iterator[Entry]:
-    layout = layout_of(text.name, (line for _, line in text.lines() if _is_content(line)))
-    return _list_entries(text) if layout is None else _table_entries(text, layout)
+    sample = list(islice((line for _, line in text.lines() if _is_content(line)), _SAMPLE_LINES))
+    layout = layout_of(text.name, sample)
+    if layout is None or not layout.heading:
+        comment = _last_opening_comment(text)
+        headed = layout_of(text.name, [comment, *sample]) if comment else None
+        if headed and _is_headed(headed, sample, is_table=bool(layout or _TABLE_NAME(text.name))):
+            return _table_entries(text, replace(headed, titles=headed.titles - 1), sample)
+    return _list_entries(text) if layout is None else _table_entries(text, layout, sample)
 
 
 def _is_content(line: str) -> bool:
-    return line.lstrip(BLANKS)[:1] not in ("", "#") and not line.startswith("```")
+    line = line.lstrip(BLANKS)
+    return bool(_HASHED_CELL(line)) or (line[:1] not in ("", "#") and not line.startswith("```"))
+
+
+def _last_opening_comment(text: SeedText) -> str:
+    """The comment just above the first URL, without its `#`. It may be a table's heading."""
+    found = ""
+    for _, line in islice(text.lines(), _SAMPLE_LINES):
+        if _is_content(line):
+            break
+        if line.lstrip(BLANKS).startswith("#"):
+            found = line.lstrip(BLANKS).lstrip("# ")
+    return found
+
+
+def _is_headed(layout: Layout, sample: list[str], is_table: bool) -> bool:
+    """Does a comment, read as the heading, name the URLs' column and fit the rows?"""
+    if layout.column >= len(layout.heading) or not is_heading(layout.heading[layout.column]):
+        return False
+    cells = next(csv.reader(sample[layout.titles - 1 :], delimiter=layout.separator, skipinitialspace=True), [])
+    return len(cells) == len(layout.heading) and not _pairs(cells) and (is_table or layout.separator == "\t")
 
 
 def _pairs(cells: Iterable[str]) -> dict[str, str]:
@@ -235,16 +263,21 @@ def _part_at_spaces(text: SeedText, number: int, first: str, rest: list[str]) ->
     raise text.error(number, "more words follow its URL. Write a space in a URL as %20, and put # before a note.")
 
 
-def _table_entries(text: SeedText, layout: Layout) -> Iterator[Entry]:
+def _table_entries(text: SeedText, layout: Layout, sample: list[str]) -> Iterator[Entry]:
     column, heading = layout.column, layout.heading
     named = {name: index for index, name in enumerate(heading) if name.lower().startswith("nutch.")}
-    lacking = 0
-    for count, (number, cells) in enumerate(_rows(text, layout.separator)):
-        if count < layout.titles:
+    is_numbered = any(line[:1].isdigit() for line in sample)
+    lacking = commented = count = 0
+    for number, cells, is_comment in _rows(text, layout.separator):
+        if not is_comment:
+            count += 1
+        if count <= layout.titles and not is_comment:
             if cells != heading:
                 _pass_title(text, number, cells)
             continue
-        if cells[0].startswith("# "):  # a comment that a spreadsheet has put in quotes
+        if is_comment or cells[0].startswith("# ") or _is_hashed_out(cells[0], column, is_numbered):
+            if 0 < column < len(cells) and looks_like_url(cells[column]) and not cells[0].startswith("# "):
+                commented = commented or number
             continue
         if len(cells) > len(heading) == column + 1:  # its URL has a separator, and no quotes
             cells[column:] = [layout.separator.join(cells[column:]).rstrip(layout.separator)]
@@ -255,23 +288,43 @@ def _table_entries(text: SeedText, layout: Layout) -> Iterator[Entry]:
             lacking = lacking or number
         elif cells != heading:
             metadata = {} if heading else _pairs(cells)
-            yield number, url, metadata | {name: cells[index] for name, index in named.items() if index < len(cells)}
-            if not heading:
-                yield from ((number, cell, {}) for cell in cells[column + 1 :] if has_scheme(cell) and cell is not url)
+            metadata |= {name: cells[index] for name, index in named.items() if index < len(cells)}
+            yield from ((number, each, dict(metadata)) for each in _urls_in(text, number, url))
+            for cell in () if heading else cells[column + 1 :]:
+                if has_scheme(cell) and cell is not url:
+                    yield from ((number, each, {}) for each in _urls_in(text, number, cell))
     if lacking:
         text.remark(f"has rows with no URL, which are left out. The first is line {lacking}.")
+    if commented:
+        text.remark(f"has rows that start with #, which are left out as comments. The first is line {commented}.")
 
 
-def _rows(text: SeedText, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Those that are neither empty nor comments, each with the number of the line on which it starts."""
-    start = 0
+def _is_hashed_out(first_cell: str, column: int, is_numbered: bool) -> bool:
+    """`#101` is a comment where it stands in the place of a URL, or among rows whose numbers have no `#`."""
+    return first_cell.startswith("#") and (column == 0 or (is_numbered and first_cell[1:2].isdigit()))
+
+
+def _urls_in(text: SeedText, number: int, cell: str) -> list[str]:
+    """Several whole URLs are several seeds. Anything else that follows a URL might be a part of it."""
+    urls = split_urls(cell)
+    for url in urls:
+        after_separator = re.split(r"[,;|]\s+|\s*\n\s*|\s+(?=www\.)", url)[1:]
+        if looks_like_url(url) and (any(map(looks_like_url, after_separator)) or (len(urls) > 1 and " " in url)):
+            raise text.error(number, "a cell seems to hold several URLs. Give each a row, or write a space as %20.")
+    return urls
+
+
+def _rows(text: SeedText, separator: str) -> Iterator[tuple[int, list[str], bool]]:
+    """Those that are not empty, each with the number of the line on which it starts, and whether it is a comment."""
+    start, is_comment = 0, False
 
     def lines() -> Iterator[str]:
-        nonlocal start
+        nonlocal start, is_comment
         for number, line in text.lines():
-            if start or _is_content(line):
-                start = start or number
-                yield line.lstrip("\ufeff")
+            if not start:
+                start, is_comment = number, not _is_content(line)
+            # A quotation mark in a comment must not swallow the rows below it.
+            yield line.replace('"', "") if is_comment else line.lstrip("\ufeff")
         if start:
             raise csv.Error
 
@@ -279,6 +332,6 @@ def _rows(text: SeedText, separator: str) -> Iterator[tuple[int, list[str]]]:
         for row in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
             number, start, cells = start, 0, list(map(unwrapped, row))
             if any(cells):
-                yield number, cells
+                yield number, cells, is_comment
     except csv.Error:
         raise text.error(start, "a quotation mark opens a cell here, and none closes it.") from None

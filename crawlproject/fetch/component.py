@@ -9,7 +9,7 @@ from scrapy.crawler import Crawler
 
 from crawlproject.compat.caller import exit_now, running_command
 from crawlproject.errors import CrawlError, UsageError
-from crawlproject.terminal import say
+from crawlproject.terminal import say_error
 
 T = TypeVar("T")
 
@@ -21,7 +21,7 @@ def refuse(error: CrawlError) -> NoReturn:
     command = running_command()
     if command is None or not command.requires_crawler_process:
         raise error
-    say(str(error))
+    say_error(str(error))
     exit_now(command, error.exit_status)
 
 

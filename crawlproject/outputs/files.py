@@ -20,27 +20,35 @@ def output_file(name: str | None, is_synced: bool = True) -> Iterator[BinaryIO]:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
-    path = Path(name or "").expanduser()
-    special = path.exists() and not path.is_file()  # a pipe or a device, which must not be replaced
-    path = path if special else path.resolve()
-    partial = path if special else path.with_name(f".{path.name[:200]}.{os.getpid()}.part")
     try:
-        with partial.open("wb") as file:
-            if not special and path.exists():
-                _copy_access(path.stat(), file.fileno())
-            yield file
-            if is_synced and not special:
-                file.flush()
-                os.fsync(file.fileno())  # or a power cut could leave the name on a part of it
-        if not special:
-            partial.replace(path)
+        path = Path(name or "").expanduser()
+        if path.exists() and not path.is_file():  # a pipe or a device, which must not be replaced
+            with path.open("wb") as file:
+                yield file
+        else:
+            with _replacing(path.resolve(), is_synced) as file:
+                yield file
     except BrokenPipeError:
         raise
     except OSError as error:
         raise CrawlError(f"{name} cannot be written: {error.strerror}.") from None
+
+
+@contextmanager
+def _replacing(path: Path, is_synced: bool) -> Iterator[BinaryIO]:
+    partial = path.with_name(f".{path.name[:200]}.{os.getpid()}.part")
+    try:
+        with partial.open("wb") as file:
+            if path.exists():
+                _copy_access(path.stat(), file.fileno())
+            yield file
+            if is_synced:
+                file.flush()
+                os.fsync(file.fileno())  # or a power cut could leave the name on a part of it
+        partial.replace(path)
     finally:
-        if not special and partial.parent.is_dir():
-            partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 def _copy_access(old: os.stat_result, descriptor: int) -> None:

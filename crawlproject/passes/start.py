@@ -24,7 +24,7 @@ from crawlproject.passes.requests import PassRequests
 from crawlproject.policy.lifecycle import start_due
 from crawlproject.store.connection import StoreError, explain_store_error
 from crawlproject.store.passes import Passes, PassRecord, PassStage
-from crawlproject.terminal import say
+from crawlproject.terminal import inform
 from crawlproject.times import iso
 
 T = TypeVar("T")
@@ -106,7 +106,7 @@ class PassMiddleware(Component):
                 await _in_thread(self._requests.load, record.number, self._passes.rows(record.number))
                 self._crawler.signals.send_catch_log(signals.pass_opened)
             elif not (context.options.watch or is_child_worker()):
-                say(f"Nothing is due until {iso(self._due)}, since the spider's pass is finished.")
+                inform(f"Nothing is due until {iso(self._due)}, since the spider's pass is finished.")
         finally:
             self._crawler.engine.unpause()
 
@@ -130,7 +130,7 @@ class PassMiddleware(Component):
             await self._advance(PassStage.RUNNING)
         with suppress(CrawlError):
             if not (self._frontier.sync.is_done and await self._finish()) and not is_child_worker():
-                say("The spider's pass is unfinished. The same command resumes it.")
+                inform("The spider's pass is unfinished. The same command resumes it.")
 
     async def _finish(self) -> bool:
         if not self._has_started or await _in_thread(self._passes.has_waiting_rows):

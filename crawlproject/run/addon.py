@@ -6,7 +6,7 @@ import logging
 import signal
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Self
@@ -46,7 +46,7 @@ from crawlproject.sessions.jars import CookieJars
 from crawlproject.spiders.site import SiteSpider
 from crawlproject.store.connection import StoreError, explain_store_error
 from crawlproject.store.passes import Passes
-from crawlproject.terminal import copy_to, say
+from crawlproject.terminal import copy_to, inform, say, say_error
 
 #: The setting with which a spider opts out.
 ENABLED = "CRAWLPROJECT_ENABLED"
@@ -162,7 +162,7 @@ class CrawlAddon:
             self._workers.kill()
 
     def _opened(self) -> None:
-        if self._crawler.settings.getbool("LOG_INSTALL_ROOT_HANDLER") and TYPED in self._crawler.settings:
+        if TYPED in self._crawler.settings and logging.root.handlers:
             logging.getLogger("scrapy").setLevel(self._crawler.settings["LOG_LEVEL"])  # or it builds unwanted records
         memory.collect_rarely()
         memory.freeze()
@@ -173,12 +173,12 @@ class CrawlAddon:
     def _closing(self, finished: bool) -> None:
         self._finished = finished
         if not finished and self._status.error is None and self._reports:
-            say("Stopping, once the responses under way are stored.")
+            inform("Stopping, once the responses under way are stored.")
 
     def _stopped(self) -> None:
         self._conclude()
         if self.error is not None and TYPED not in self._crawler.settings:
-            say(str(self.error))
+            say_error(str(self.error))
             if self._command is not None:
                 self._command.exitcode = self.error.exit_status
 
@@ -190,6 +190,8 @@ class CrawlAddon:
             self.error = failure if isinstance(failure, CrawlError) else CrawlError(f"The crawl stopped: {failure!r}")
             return
         try:
+            if self._finished:
+                context.crawl.segments.finish_idle(context.run.id, context.now())
             if self._reports:
                 summarize(context, self._finished)
             if self._status.has_stale_output:
@@ -200,6 +202,9 @@ class CrawlAddon:
             # A user's spider may want redirects or error pages, and is judged by its items.
             if not (context.config.plugins.in_passes and context.crawl.items.exist()):
                 self.error = error
+        if self.error is None and self._finished and not is_child_worker():
+            with suppress(StoreError):
+                context.crawl.note(succeeded_at=context.now())
 
 
 @contextmanager

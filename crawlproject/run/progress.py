@@ -54,9 +54,10 @@ class Progress:
         while True:
             with suppress(StoreError, CrawlError, OSError):
                 tally = run_tally(self._context)
-                line = self._line(tally, self._waiting())
+                waiting = self._waiting()
+                line = self._line(tally, waiting)
                 if display.is_live or (last is not None and (last != tally or not self._context.options.watch)):
-                    display.show(line)
+                    display.show(line, requested=tally, waiting=waiting)
                 last = tally
             if self._stopped.wait(display.seconds):
                 return

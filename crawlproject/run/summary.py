@@ -14,7 +14,7 @@ from crawlproject.extract.errors import UnreadableError
 from crawlproject.fetch.context import RunContext
 from crawlproject.limits import KIB
 from crawlproject.model import SKIPPED_STATES, SUCCESSFUL, Failure, Page, SkipReason, Status, UrlRow
-from crawlproject.outputs.listings.records import count_errors
+from crawlproject.outputs.listings.records import by_status, count_errors
 from crawlproject.policy.accounts import is_sign_in_url, redirects_to_sign_in
 from crawlproject.policy.suspects.notices import is_sign_in_page
 from crawlproject.policy.suspects.symptoms import SOFT_404
@@ -23,7 +23,7 @@ from crawlproject.policy.urls import key_of
 from crawlproject.policy.views.shapes import names_a_view
 from crawlproject.run.progress import run_tally
 from crawlproject.store.urls import ResponseKind
-from crawlproject.terminal import counted, program, say
+from crawlproject.terminal import counted, inform, program, say, sum_up
 from crawlproject.times import iso, spoken
 
 _NAMED = 5
@@ -57,22 +57,37 @@ _OVERRULE = "If the site is yours, --robots-tags ignore overrules that."
 def summarize(context: RunContext, finished: bool) -> None:
     """Raises CrawlError, with the cause, if the crawl has not one fetched page, or every host with work was suspect."""
     counts, tally = context.crawl.entry().counts, run_tally(context)
+    kinds = _response_kinds(context, counts)
     suspects = list(_suspects(context))
-    if suspects and not context.crawl.hosts.any_sound_since(context.run.started):
-        if any(counts.get(status) for status in SUCCESSFUL):
-            say("\n".join(_overview(context, counts, tally, finished)))
+    has_pages = any(counts.get(status) for status in SUCCESSFUL)
+    is_all_suspect = bool(suspects) and not context.crawl.hosts.any_sound_since(context.run.started)
+    lines = list(_overview(context, counts, tally, kinds, finished)) if has_pages else []
+    if has_pages and not is_all_suspect:
+        lines += [*_left_out(counts), *_traps(context)]
+    sum_up(
+        "\n".join(lines), crawl=context.crawl.name, finished=finished, requested=tally, errors=count_errors(tally),
+        counts=by_status(counts), documents=None if kinds is None else _count_documents(kinds),
+        seconds=round(context.now() - context.run.started, 3),
+    )  # fmt: skip
+    if is_all_suspect:
         raise CrawlError("\n".join(suspects))
-    if not any(counts.get(status) for status in SUCCESSFUL):
+    if not has_pages:
         otherwise = "It has no URL. Give it a seed." if finished else "It was stopped. Run it again to carry on."
         causes = [*_pauses(context), *_first_failures(context)] or [otherwise]
         causes += why_few_documents(context)
         raise CrawlError("\n  ".join([f'The crawl "{context.crawl.name}" has not one fetched page.', *causes]))
-    lines = [*_overview(context, counts, tally, finished), *_left_out(counts), *_traps(context), *_pauses(context)]
-    lines += why_few_documents(context)
-    say("\n".join([*lines, *suspects, f"Data: {context.crawl.store.place}", *_next_steps(context, counts)]))
+    if warnings := [*_pauses(context), *why_few_documents(context), *suspects]:
+        say("\n".join(warnings))
+    inform("\n".join([f"Data: {context.crawl.store.place}", *_next_steps(context, counts)]))
 
 
-def _overview(context: RunContext, counts: Mapping[str, int], tally: Counter[str], finished: bool) -> Iterator[str]:
+def _overview(
+    context: RunContext,
+    counts: Mapping[str, int],
+    tally: Counter[str],
+    kinds: list[ResponseKind] | None,
+    finished: bool,
+) -> Iterator[str]:
     took = spoken(context.now() - context.run.started)
     if tally:
         verb = "Finished" if finished else "Stopped"
@@ -80,21 +95,30 @@ def _overview(context: RunContext, counts: Mapping[str, int], tally: Counter[str
         yield f"{verb} after {took}: {counted(tally.total(), 'URL')} requested ({_by_status(tally)}){errors}."
     else:
         yield _why_idle(context) if finished else f"Stopped after {took}."
-    held = {state: count for state, count in counts.items() if ":" not in state}
-    yield f'The crawl "{context.crawl.name}" holds: {_by_status(held)}.'
-    if sum(held.values()) - held.get(Status.UNFETCHED, 0) <= _MOST_ROWS_TO_READ:
-        yield _documents(context)
+    yield f'The crawl "{context.crawl.name}" holds: {_by_status(counts)}.'
+    if kinds is not None:
+        yield _documents(kinds)
 
 
-def _documents(context: RunContext) -> str:
-    documents, others = 0, Counter[str]()
-    for kind in context.crawl.urls.count_responses(context.crawl.hosts.names_having(_ANSWERED), _ANSWERED):
-        if kind.document:
-            documents += kind.rows
-        elif why := _why_no_document(kind):
+def _response_kinds(context: RunContext, counts: Mapping[str, int]) -> list[ResponseKind] | None:
+    """None if the crawl is too large to count them."""
+    if sum(counts.get(status, 0) for status in Status if status is not Status.UNFETCHED) > _MOST_ROWS_TO_READ:
+        return None
+    return list(context.crawl.urls.count_responses(context.crawl.hosts.names_having(_ANSWERED), _ANSWERED))
+
+
+def _count_documents(kinds: list[ResponseKind]) -> int:
+    return sum(kind.rows for kind in kinds if kind.document)
+
+
+def _documents(kinds: list[ResponseKind]) -> str:
+    others = Counter[str]()
+    for kind in kinds:
+        if not kind.document and (why := _why_no_document(kind)):
             others[why] += kind.rows
     reasons = ", ".join(f"{count:,} {why}" for why, count in others.most_common(2 * _NAMED))
-    return f"That makes {counted(documents, 'document')}." + (f" Not documents: {reasons}." if reasons else "")
+    made = f"That makes {counted(_count_documents(kinds), 'document')}."
+    return f"{made} Not documents: {reasons}." if reasons else made
 
 
 def _why_no_document(kind: ResponseKind) -> str | None:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import re
 import shutil
 import sys
 import time
 from datetime import UTC
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
+from urllib.parse import unquote
 
 from pymongo import MongoClient, ReadPreference, WriteConcern
 from pymongo.common import MIN_SUPPORTED_SERVER_VERSION
@@ -102,6 +104,25 @@ def _client(uri: str) -> MongoClient[Doc]:
             f"{URI_VARIABLE} is not a usable MongoDB URI. Expected mongodb://[user:password@]host[:port]/[database]"
             ", with special characters percent-encoded."
         ) from None
+    except Exception as error:  # those of `open`, `ssl` and pyOpenSSL share no base class
+        files = [unquote(file) for file in re.findall(r"[?&;]tls\w*file=([^&;]*)", uri, re.I)]
+        if not files:
+            raise
+        unreadable = [file for file in files if not os.access(file, os.R_OK)]
+        cause = f"{unreadable[0]}, which cannot be read" if unreadable else f"{' and '.join(files)}, which is unusable"
+        raise CrawlError(f"{URI_VARIABLE} names {cause}. Expected certificates in PEM format.") from error
+
+
+class _DriversHook:
+    """Equals any function of pymongo's. `atexit.unregister` compares by equality."""
+
+    def __eq__(self, other: object) -> bool:
+        return str(getattr(other, "__module__", "")).startswith("pymongo.")
+
+
+def skip_wait_at_exit() -> None:
+    """For a process of our own. At exit pymongo waits half a second for daemon threads that have nothing to save."""
+    atexit.unregister(cast(Any, _DriversHook()))
 
 
 def _dns_failure(uri: str, error: Exception) -> CrawlError | None:

@@ -51,7 +51,7 @@ class Segments:
         return _segment(doc) if doc else None
 
     def scan(self, run: str | None = None) -> Iterator[Segment]:
-        query: Doc = {"_id": {"$gt": f"{self._crawl} ", "$lt": f"{self._crawl}!"}, **({"run": run} if run else {})}
+        query = {**self._all(), **({"run": run} if run else {})}
         return map(_segment, self._collection.find(query).sort("created"))
 
     def set_generated(self, name: str, size: int) -> None:
@@ -64,6 +64,13 @@ class Segments:
     def add(self, name: str, tally: Mapping[str, int], now: float) -> None:
         increments = {f"tally.{status}": number for status, number in tally.items()}
         self._collection.update_one(self._key(name), {"$inc": increments, "$max": {"finished": now}})
+
+    def finish_idle(self, run: str, now: float) -> None:
+        """A segment in which the run had nothing to fetch has had no commit to give it an end."""
+        self._collection.update_many({**self._all(), "run": run, "finished": None}, {"$set": {"finished": now}})
+
+    def _all(self) -> Doc:
+        return {"_id": {"$gt": f"{self._crawl} ", "$lt": f"{self._crawl}!"}}
 
     def _key(self, name: str) -> Doc:
         return {"_id": f"{self._crawl} {name}"}

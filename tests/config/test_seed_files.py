@@ -47,6 +47,14 @@ SAME_SEEDS = {
     "file_names.csv": f"a.pdf,{A}\nb.pdf,{B}\n",
     "long_notes.csv": f'url,note\n{A},"two\n# lines, ""quoted"""\n# it\'s a "comment\n{B},\n',
     "gaps.csv": f"name,url\na,{A}\nno site,\nname,url\nb,{B}\n",
+    "numbers.csv": f"name,url\n#101,{A}\n#1 Bakery,{B}\n# Mill,{A}/old\n",
+    "errors.csv": f"#N/A;{A}\n#REF!;{B}\n",
+    "commented.csv": f"id,url\n1,{A}\n#2,{A}/old\n#Mill,{A}/older\n3,{B}\n",
+    "hash_column.csv": f"#,referrer,url\n1,https://c.example/,{A}\n2,https://c.example/,{B}\n",
+    "hash_heading.csv": f"# sites\n#referrer,url\nhttps://c.example/,{A}\nhttps://c.example/,{B}\n",
+    "no_hash_heading.txt": f"# sites, links\n#1, the first\n{LIST}",
+    "two_in_a_cell.csv": f'name,url\nMill,"{A}, {B}"\n',
+    "two_lines_in_a_cell.csv": f'name,url\nMill,"{A}\n{B}"\n',
     "spaced.txt": f"url, note\n{A}, first\n{B}, second\n",
 }
 
@@ -60,6 +68,8 @@ BAD = {
     "password.txt": (f"{A}\nhttps://me:s3cret@a.example/\n", "line 2: a seed may not hold"),
     "odd_password.txt": (f"{A}\nhttps://me:s3cret/x@a.example/\n", "line 2"),
     "cell.csv": (f'url,note\n{A},"two\nlines"\nn/a,x\n', "line 4"),
+    "two_bare.csv": ('name,url\nMill,"a.example/one, b.example/two"\n', "line 2: a cell seems"),
+    "two_with_words.csv": (f"name,url\nMill,{A} and {B}\n", "line 2: a cell seems"),
     "open_quote.csv": (f'url,note\n{A},"5 inch\n{B},x\n', "line 2: a quotation mark"),
     "sheet.xlsx": (b"PK\x03\x04\x14\x00", "plain text or CSV"),
     "binary.txt": (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", "not text"),
@@ -205,3 +215,13 @@ def test_a_bad_line_stops_the_command_before_any_seed_is_stored(product, site, t
     product.start(tmp_path / "s.txt").wait().refused(2, "s.txt, line 2")
     assert site.hits == []
     assert product.name not in product.run("crawls").out
+
+
+def test_a_row_that_may_be_a_comment_is_named(tmp_path, capsys):
+    assert read(tmp_path, "tags.csv", f"name,url\n#bakery,{A}\nMill,{B}\n") == [Seed(B)]
+    assert "left out as comments. The first is line 2." in capsys.readouterr().err
+
+
+def test_a_heading_that_starts_with_a_hash_names_nutchs_columns(tmp_path):
+    assert [seed.score for seed in read(tmp_path, "scores.txt", f"#url\tnutch.score\n{A}\t2.5\n")] == [2.5]
+    assert [seed.score for seed in read(tmp_path, "pairs.txt", f"#url\tscore\n{A}\tnutch.score=3\n")] == [3]

@@ -121,3 +121,25 @@ def test_a_trimmed_install_runs_with_its_own_libraries(tmp_path, monkeypatch):
     kept = {path.name for path in prefix.glob("lib/*")}
     assert (bool(libraries & kept), "libunused.so.1" in kept) == (True, False)
     assert b"db version" in subprocess.run([prefix / "bin/mongod", "--version"], capture_output=True).stdout
+
+
+def test_data_whose_release_cannot_be_installed_is_opened_by_a_newer_mongod(fresh, site, tmp_path):
+    """The download goes through a proxy on loopback, which refuses it."""
+    real = find_mongod(None)[0]
+    assert fresh.run("inject", site.url(), "--crawl", fresh.name).code == 0
+    fresh.run("db", "stop")
+    put_on_path(fresh, tmp_path, "99.0.1", f'exec "{real}" "$@"')
+    (tmp_path / "home/mongodb/series").write_text("98.0")
+    fresh.env |= {"XDG_CACHE_HOME": str(tmp_path / "cache"), "HTTPS_PROXY": site.origin, "HTTP_PROXY": site.origin}
+    assert list(fresh.urls()) == [site.url()]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"), [(None, "ca.pem, which cannot be read"), ("words", "ca.pem, which is unusable")]
+)
+def test_a_certificate_file_that_cannot_be_used(fresh, site, tmp_path, content, words):
+    if content:
+        (tmp_path / "ca.pem").write_text(content)
+    address = site.origin.removeprefix("http://")
+    fresh.env["CRAWLPROJECT_MONGO_URI"] = f"mongodb://{address}/?tls=true&tlsCAFile={tmp_path / 'ca.pem'}"
+    fresh.run("status").refused(1, words)

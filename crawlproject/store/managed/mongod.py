@@ -27,6 +27,7 @@ _IDLE_SECONDS = 180
 _START_SECONDS = 300  # recovery after a crash can be slow
 _SOCKET_PATH_BYTES = 100
 _KERNEL_REFUSED = re.compile(rb'"id":\s*12257600\b')  # the code of that line in its log, from SERVER-121912
+_WRONG_SERIES = 62  # mongod's exit status
 _ILLEGAL_INSTRUCTION = b"Got signal: 4 "
 
 
@@ -142,6 +143,11 @@ class Mongod:
                 f"MongoDB {series} ({program}) refuses this Linux kernel, {platform.release()}, on which its memory "
                 "allocator can crash.\nSet GLIBC_TUNABLES=glibc.pthread.rseq=1, which helps with glibc 2.35 or later. "
                 f"Otherwise put MongoDB 7.0's mongod on PATH, or {instead}."
+            )
+        if status == _WRONG_SERIES:
+            return (
+                f"{program} cannot open the data in {self._folder}, which another release of MongoDB made.\n"
+                f"Put MongoDB {series}'s mongod on PATH."
             )
         return f"MongoDB ({program}) did not start. Its log is {self._log}\nMend what that names, or {instead}."
 
