@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from crawlproject.cmdline.command import Command
-from crawlproject.terminal import counted, say
+from crawlproject.terminal import counted, inform, say
 
 
 class Forget(Command):
@@ -24,6 +24,8 @@ class Forget(Command):
         rows = {row.key: row for row in (find_row(crawl, url) for url in args)}
         copies = [copy.url for row in rows.values() for copy in crawl.urls.copies_of(row.url, [row.digest or ""])]
         forget(crawl, list(rows))
-        say(f"Forgot {counted(len(rows), 'URL')}.")
+        inform(f"Forgot {counted(len(rows), 'URL')}.")
         if others := sorted(set(copies) - {row.url for row in rows.values()}):
-            say(f"The same content is still stored for {counted(len(others), 'other URL')}, such as {others[0][:300]}")
+            inform(
+                f"The same content is still stored for {counted(len(others), 'other URL')}, such as {others[0][:300]}"
+            )

@@ -6,7 +6,7 @@ import argparse
 
 from crawlproject.cmdline.command import Command
 from crawlproject.errors import CrawlError
-from crawlproject.terminal import counted, say
+from crawlproject.terminal import counted, inform, say
 from crawlproject.times import iso
 
 
@@ -24,7 +24,7 @@ class Undo(Command):
         crawl = self.open_crawl(opts)
         started = last_run_start(crawl)
         tally = undo(crawl, started)
-        say(f"Put back {counted(tally.restored, 'document')}, as before the run of {iso(started)}.")
+        inform(f"Put back {counted(tally.restored, 'document')}, as before the run of {iso(started)}.")
         if tally.kept_out:
             say(f"{tally.kept_out:,} stay out, because of robots.txt, noindex or the crawl's rules.")
         if tally.missing:

@@ -14,7 +14,7 @@ from typing import IO
 import bson
 import zstandard
 from bson.raw_bson import DEFAULT_RAW_BSON_OPTIONS, RawBSONDocument
-from pymongo import UpdateOne
+from pymongo import ReplaceOne, UpdateOne
 from pymongo.collection import Collection
 from pymongo.errors import DuplicateKeyError
 from xxhash import xxh3_128
@@ -32,7 +32,8 @@ _VERSION = 1  # of the file's layout
 _BATCH_BYTES = 4 * MIB
 _LARGEST_RECORD = 24 * MIB  # a batch that ends with a document of MongoDB's largest size
 # A commit writes a page before its row. Reading in the other order gives a copy like one that a crash leaves.
-_FIRST = ("urls", "pages")
+# Versions hang from their page, and move when it is replaced, so during a run they are read before it and after it.
+_FIRST = ("urls", "versions", "pages")
 _STAGING = f"{HIDDEN_PREFIX}restore "
 
 
@@ -68,7 +69,11 @@ def _contents(crawl: Crawl) -> Iterator[tuple[Doc, Collection[Doc], Doc]]:
         portable = [{key: value for key, value in index.items() if key not in ("v", "ns")} for index in indexes]
         return {"collection": name, "indexes": portable}, collection, {}
 
+    before = crawl.entry()
     yield from map(own, _FIRST)
+    if crawl.workers.any_registered() or crawl.entry() != before:
+        description, versions, query = own("versions")
+        yield description | {"repeats": True}, versions, query
     names = {name.removeprefix(prefix) for name in database.list_collection_names() if name.startswith(prefix)}
     yield from map(own, sorted(names.difference(_FIRST)))
     for name in SHARED_COLLECTIONS:
@@ -209,7 +214,11 @@ def _load(crawl: Crawl, records: Iterator[Doc], old_id: str) -> Doc:
 def _insert(crawl: Crawl, section: Doc, packed: bytes, old_id: str) -> int:
     if "collection" in section:
         raw = bson.decode_all(packed, DEFAULT_RAW_BSON_OPTIONS)
-        crawl.collection(section["collection"]).with_options(DEFAULT_RAW_BSON_OPTIONS).insert_many(raw)
+        collection = crawl.collection(section["collection"]).with_options(DEFAULT_RAW_BSON_OPTIONS)
+        if section.get("repeats"):
+            collection.bulk_write([ReplaceOne({"_id": doc["_id"]}, doc, upsert=True) for doc in raw])
+        else:
+            collection.insert_many(raw)
         return len(raw)
     if section.get("shared") not in SHARED_COLLECTIONS:
         raise DamagedBackup("is damaged")

@@ -114,6 +114,25 @@ def test_a_backup_that_a_run_overtakes_loses_no_page(product, site, store, monke
     assert copy.entry().counts == {"fetched": 4}
 
 
+def test_a_backup_keeps_the_history_of_a_page_that_is_stored_anew_meanwhile(product, site, store, monkeypatch):
+    def visit(price, comment):
+        site["/"] = page(body=f"<p>{prose('shop')}</p><p>Price: {price}</p><!-- {comment} -->")
+        product.crawl(site.url(), refresh="true")
+
+    def overtaken(collection, query):
+        docs = list(find_in_order(collection, query))
+        if collection.name.endswith(".pages"):
+            visit(20, "b")
+        return docs
+
+    visit(10, "a")
+    visit(20, "a")
+    monkeypatch.setattr(backup, "find_in_order", overtaken)
+    product.name = restore(store, io.BytesIO(backed_up(find_crawl(store, product.name))), product.name + "-copy").name
+    first = product.rows("history", site.url())[0]
+    assert "Price: 10" in product.command("show", site.url(), "--at", first["at"])
+
+
 @pytest.mark.parametrize("by_keys", [True, False])
 def test_a_reader_keeps_its_place_when_the_server_closes_its_cursor(crawl, store, by_keys):
     things, keys = crawl.collection("things"), [f"{n:03}" for n in range(300)]
