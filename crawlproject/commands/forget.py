@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from crawlproject.cmdline.command import Command
-from crawlproject.terminal import counted, inform, say
+from crawlproject.terminal import counted, inform
 
 
 class Forget(Command):
