@@ -90,6 +90,7 @@ def _update(
         row, links = unit.rows[result.row.key], result.page.links
         unit.stages[row.key] = LAST
         apply_content(row, result.stored.capture, result.page, stored[row.key].versioning)
+        config.apply_purpose(row)
         if row.status is Status.DUPLICATE and row.duplicate_of is None:
             row.status = Status.FETCHED
         update.revise_inlinks(row, result.links, links, bool(result.page.redacted_by))
