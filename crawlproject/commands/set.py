@@ -4,7 +4,7 @@ import argparse
 
 from crawlproject.cmdline.command import Command
 from crawlproject.cmdline.flags import add_flags, typed_flags
-from crawlproject.config.table import SPECS, read_option
+from crawlproject.config.table import SPECS
 from crawlproject.config.values import host as read_host
 from crawlproject.errors import UsageError
 from crawlproject.terminal import counted, inform, say
@@ -24,7 +24,11 @@ class Set(Command):
         from crawlproject.crawldb.steering import SETTABLE
 
         super().add_own_options(parser)
-        parser.add_argument("--host", metavar="HOST", help="Set --delay or --host-concurrency for this host only.")
+        parser.add_argument(
+            "--host",
+            metavar="HOST",
+            help="Set only its --delay or --host-concurrency; `none` resets.",
+        )
         add_flags(parser, SETTABLE, hidden=[name for name in SPECS if name not in ("crawl", *SETTABLE)])
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
@@ -32,9 +36,9 @@ class Set(Command):
         from crawlproject.crawldb.steering import HOST_SETTABLE
         from crawlproject.report.stored_rules import stored_config
         from crawlproject.run.arguments import sources_from
-        from crawlproject.run.steering import apply_to_store, request_options, shown, wait_until_obeyed
+        from crawlproject.run.steering import apply_to_store, read_values, request_options, shown, wait_until_obeyed
 
-        values = {name: read_option(name, value) for name, value in typed_flags(opts).items()}
+        values = read_values(typed_flags(opts), opts.host)
         try:
             host = None if opts.host is None else read_host(opts.host)
         except ValueError:

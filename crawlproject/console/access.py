@@ -25,7 +25,8 @@ def require_token(app: Flask, token: str, port: int) -> None:
     def check() -> Response | None:
         if (header := request.authorization) and header.type == "bearer":
             return None if is_token(header.token) else abort(401, "That is not this console's token.")
-        if (given := request.values.get("token")) is not None:
+        # The form comes first, since the address that it was shown at may hold a wrong token.
+        if (given := request.form.get("token", request.args.get("token"))) is not None:
             return _sign_in() if is_token(given) else abort(401, "That is not this console's token.")
         if "form_key" not in session:
             abort(401, "This console needs its token.")

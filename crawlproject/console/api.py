@@ -10,6 +10,7 @@ from flask import Blueprint, abort, request
 from crawlproject.console.backend import Backend
 from crawlproject.console.live import Snapshot
 from crawlproject.crawldb.steering import SETTABLE
+from crawlproject.model import Status
 from crawlproject.outputs.documents import documents_of
 from crawlproject.outputs.listings.records import host_record
 from crawlproject.outputs.listings.status import status_record
@@ -46,7 +47,7 @@ class Api:
         return status_record(self._backend.crawl(name))
 
     def live(self, name: str) -> Json:
-        crawl = Snapshot(self._backend.crawl(name))
+        crawl = Snapshot(self._backend.crawl(name), self._backend)
         workers = [
             {"machine": each.machine, "pid": each.pid, "hosts": each.report.hosts, "queued": each.report.queued,
              "in_flight": each.report.in_flight}
@@ -56,7 +57,7 @@ class Api:
             "state": crawl.state,
             "rate": round(crawl.rate, 2),
             "requested": crawl.tally,
-            "waiting": crawl.waiting,
+            "waiting": crawl.counts[Status.UNFETCHED] + (crawl.due_again or 0),
             "workers": workers,
             "errors": [error._asdict() | {"at": iso(error.at)} for error in crawl.latest_errors()],
             "options": {option: getattr(crawl.options, option) for option in SETTABLE},

@@ -9,15 +9,15 @@ from typing import Any, TypeVar
 from flask import abort
 from scrapy.settings import BaseSettings
 
-from crawlproject.config.table import read_option
 from crawlproject.console.background import BackgroundQueries
 from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.migrate import open_crawl
 from crawlproject.crawldb.suspects import accept_changes
+from crawlproject.crawldb.undo import Undone, undo
 from crawlproject.errors import CrawlError, UsageError
 from crawlproject.report.stored_rules import stored_config
 from crawlproject.run.arguments import sources_from
-from crawlproject.run.steering import apply_to_store, request_options, request_state, wait_until_obeyed
+from crawlproject.run.steering import apply_to_store, read_values, request_options, request_state, wait_until_obeyed
 from crawlproject.store.connection import Store
 from crawlproject.store.crawls import Crawl, crawl_names
 from crawlproject.store.steering import RunState
@@ -83,9 +83,17 @@ class Backend:
             raise CrawlError(f'The host "{host}" is not suspect, so it has no changes to accept.')
         self._queries.forget()
 
+    def undo(self, crawl: Crawl, run_id: str) -> Undone:
+        run = crawl.entry().run
+        if run is None or run.id != run_id:
+            raise CrawlError("Another run has begun since this page was shown, so nothing was undone.")
+        tally = undo(crawl, run.started)
+        self._queries.forget()
+        return tally
+
     def set_options(self, crawl: Crawl, given: Mapping[str, Any], host: str | None) -> int:
         """Gives the number of workers that obeyed. The stored URLs may take longer to be judged by a new rule."""
-        steering = request_options(crawl, {name: read_option(name, value) for name, value in given.items()}, host)
+        steering = request_options(crawl, read_values(given, host), host)
         workers = wait_until_obeyed(crawl, steering)
 
         def apply() -> None:

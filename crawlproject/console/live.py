@@ -1,4 +1,4 @@
-"""A crawl as it is at this moment. What is read here does not grow with the crawl."""
+"""A crawl as it is at this moment. What grows with the crawl is read in the background."""
 
 from __future__ import annotations
 
@@ -7,12 +7,14 @@ from collections import Counter
 from functools import cached_property
 
 from crawlproject.config.sources import last_options
+from crawlproject.console.backend import Backend
 from crawlproject.crawldb.steering import steered
 from crawlproject.model import Status
 from crawlproject.outputs.listings.records import by_status, count_errors
 from crawlproject.report.charts import Column
 from crawlproject.store.activity import INTERVAL_SECONDS, KEPT_SECONDS, Activity, RequestError
 from crawlproject.store.crawls import Crawl
+from crawlproject.store.passes import PASS_CUTOFF
 from crawlproject.store.steering import read_steering
 from crawlproject.times import moment
 
@@ -22,8 +24,9 @@ _WIDTHS = (2, 4, 10, 20, 30)  # seconds in a column; all are multiples of the st
 
 
 class Snapshot:
-    def __init__(self, crawl: Crawl) -> None:
+    def __init__(self, crawl: Crawl, backend: Backend) -> None:
         self._crawl = crawl
+        self._backend = backend
         self._activity = Activity(crawl)
         self.name = crawl.name
         self.now = crawl.store.now()
@@ -46,8 +49,34 @@ class Snapshot:
         return count_errors(self.tally)
 
     @property
-    def waiting(self) -> int:
-        return self.counts[Status.UNFETCHED]
+    def stage(self) -> tuple[float | None, bool]:
+        """A part of a background query's key, so that no result outlives the start or the end of a run."""
+        return self.started, bool(self.workers)
+
+    @property
+    def cutoff(self) -> float:
+        """What is due by then waits for this run, or else for the next."""
+        if self.entry.spider:
+            return PASS_CUTOFF
+        return self.started if self.started and self.workers and not self.options.watch else self.now
+
+    @cached_property
+    def due_again(self) -> int | None:
+        """URLs that have had a turn, and wait for another. None while they are being counted."""
+        crawl, cutoff = self._crawl, self.cutoff
+
+        def count() -> int:
+            return crawl.urls.count_due(crawl.hosts.names_fetched_from(cutoff), cutoff)
+
+        return self._backend.slowly(crawl, ("due again", self.stage), count)
+
+    @property
+    def waiting(self) -> int | None:
+        return None if self.due_again is None else self.counts[Status.UNFETCHED] + self.due_again
+
+    @property
+    def own_delays(self) -> dict[str, float]:
+        return {name: host.delay for name, host in self.options.hosts.items() if host.delay is not None}
 
     @cached_property
     def next_due(self) -> float | None:

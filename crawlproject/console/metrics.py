@@ -28,6 +28,7 @@ _METRICS = {
     "requests_in_flight": ("Requests that wait for a response.", []),
     "troubled_hosts": ("Hosts that are slow, paused or suspect.", ["kind"]),
     "run_start_time_seconds": ("When the current or last run began.", []),
+    "last_success_time_seconds": ("When a run last came to its end without an error.", []),
 }
 
 
@@ -55,7 +56,7 @@ class Metrics(Collector):
         def count_troubled() -> dict[str, int]:
             return {kind: find_hosts(crawl, kind, "", 0, 1)[1] for kind in _TROUBLES}
 
-        now = Snapshot(crawl)
+        now = Snapshot(crawl, self._backend)
         yield "documents", self._backend.documents(crawl, patience=_PATIENCE_SECONDS)
         yield from (("urls", count, status) for status, count in now.counts.items())
         yield from (("requests_total", now.tally[status], status.value) for status in Status if status != "unfetched")
@@ -66,3 +67,4 @@ class Metrics(Collector):
         troubled = self._backend.slowly(crawl, "troubled counts", count_troubled, patience=_PATIENCE_SECONDS) or {}
         yield from (("troubled_hosts", count, str(kind)) for kind, count in troubled.items())
         yield "run_start_time_seconds", now.started
+        yield "last_success_time_seconds", now.entry.succeeded_at

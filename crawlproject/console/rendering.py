@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from functools import cache
 from typing import Any
+from urllib.parse import urlencode
 
 from flask import get_flashed_messages, request, session, url_for
 from jinja2 import Environment
@@ -14,7 +16,7 @@ from crawlproject.report import overview
 from crawlproject.report.templating import environment
 from crawlproject.run.steering import shown
 from crawlproject.store.browse import SLOW_RESPONSE_SECONDS
-from crawlproject.times import spoken
+from crawlproject.times import precise, spoken
 
 
 def page_url(page: str, /, **query: Any) -> str:
@@ -27,19 +29,30 @@ def link_to(url: str) -> str:
     return page_url("url", url=url)
 
 
+def this_page() -> str:
+    """The address to come back to after an action. The masthead alone, and a form, are told of their page."""
+    back, home = request.values.get("back", ""), page_url("overview")
+    if re.fullmatch(rf"{re.escape(home)}(?:/\w+)?(?:\?[!-~]*)?", back):
+        return back
+    if request.method != "GET" or request.endpoint == "pages.masthead":
+        return home
+    query = urlencode(request.args)
+    return page_url((request.endpoint or "").removeprefix("pages.")) + (f"?{query}" if query else "")
+
+
 def _same_page(**changes: Any) -> str:
     return page_url((request.endpoint or "").removeprefix("pages."), **{**_known_arguments(), **changes})
 
 
 def _known_arguments() -> dict[str, str]:
-    return {key: request.args[key] for key in ("q", "status", "host", "show") if key in request.args}
+    return {key: request.args[key] for key in ("q", "status", "host", "show", "since") if key in request.args}
 
 
 @cache
 def _templates() -> Environment:
     templates = environment(__package__)
     templates.globals |= {
-        "url_for": url_for, "page_url": page_url, "same_page": _same_page, "link_to": link_to,
+        "url_for": url_for, "page_url": page_url, "same_page": _same_page, "link_to": link_to, "this_page": this_page,
         "request": request, "session": session, "messages": get_flashed_messages,
         "overview": overview, "slow_seconds": SLOW_RESPONSE_SECONDS,
     }  # fmt: skip
@@ -49,6 +62,9 @@ def _templates() -> Environment:
         "by_status": by_status,
         "host_errors": host_errors,
         "quoted": shlex.quote,
+        "precise": precise,
+        "so_far": lambda count: "…" if count is None else f"{count:,}",
+        "reason": lambda reason: (reason or "").replace("http_", "HTTP ").replace("_", " "),
     }
     templates.filters["rate"] = lambda rate: f"{rate:,.0f}" if rate >= 100 else f"{rate:.1f}"
     return templates

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from crawlproject.config.sources import last_options, stored_form
+from crawlproject.config.table import read_option
 from crawlproject.crawldb.commit import Writer
 from crawlproject.crawldb.crawl_config import CrawlConfig, changed_rules
 from crawlproject.crawldb.steering import HOST_SETTABLE, SETTABLE, SETTABLE_RULES, refilter_for_steering, steered
@@ -31,6 +32,14 @@ def request_state(crawl: Crawl, state: RunState) -> Steering:
         return replace(steering, state=state)
 
     return update_steering(crawl, change)
+
+
+def read_values(given: Mapping[str, Any], host: str | None) -> dict[str, Any]:
+    """By the table of options. For one host, `none` takes its own value back."""
+    return {
+        name: None if host and name in HOST_SETTABLE and str(value).lower() == "none" else read_option(name, value)
+        for name, value in given.items()
+    }
 
 
 def request_options(crawl: Crawl, values: Mapping[str, Any], host: str | None = None) -> Steering:

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Collection as Many
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from enum import StrEnum
+from itertools import islice
+from urllib.parse import quote
 
 from crawlproject.batching import batches
-from crawlproject.model import Change, HostRecord, Status, UrlRow
+from crawlproject.model import HostRecord, Status, UrlRow
 from crawlproject.store.connection import Doc
 from crawlproject.store.crawls import Crawl
 from crawlproject.store.urls import STATES, from_doc
 
 SLOW_RESPONSE_SECONDS = 2.0  # on average
 _MOST_SECONDS = 120
+_HOSTS_AT_ONCE = 1000  # all of a broad crawl's would not fit in one query
 
 
 class HostFilter(StrEnum):
@@ -37,7 +42,7 @@ def find_hosts(crawl: Crawl, kind: HostFilter, text: str, skip: int, limit: int)
         HostFilter.PAUSED: paused,
         HostFilter.SUSPECT: suspect,
     }
-    query = {**queries[kind], **({"_id": _holding(text)} if text else {})}
+    query = {**queries[kind], **({"_id": _holding(re.sub(r"^\w+://|[:/].*", "", text))} if text else {})}
     order = [("health.requests", -1), ("_id", 1)]
     if kind is HostFilter.TROUBLED:
         order.insert(0, ("suspect", -1))  # these wait for a decision
@@ -49,12 +54,20 @@ def find_hosts(crawl: Crawl, kind: HostFilter, text: str, skip: int, limit: int)
 def find_urls(crawl: Crawl, text: str, statuses: Many[str], host: str, skip: int, limit: int) -> list[UrlRow]:
     """Rows whose URL holds the text, by host. An argument that is empty narrows nothing."""
     query: Doc = {"url": _holding(text)} if text else {}
-    states = [state for state in STATES if not statuses or state.partition(":")[0] in statuses]
+    queries: Iterable[Doc] = [query]
     if host or statuses:  # the queue's index then leads straight to them
-        query |= {"host": {"$in": [host] if host else crawl.hosts.names_having(states)}, "state": {"$in": states}}
-    hint = "queue" if "host" in query else "_id_"
-    found = crawl.urls.collection.find(query, skip=skip, limit=limit, hint=hint, max_time_ms=_MOST_SECONDS * 1000)
-    return list(map(from_doc, found))
+        states = [state for state in STATES if not statuses or state.partition(":")[0] in statuses]
+        groups = [[host]] if host else batches(_hosts_having(crawl, states), _HOSTS_AT_ONCE)
+        queries = (query | {"host": {"$in": names}, "state": {"$in": states}} for names in groups)
+    options: Doc = {"hint": "queue" if host or statuses else "_id_", "max_time_ms": _MOST_SECONDS * 1000}
+    docs = (doc for each in queries for doc in crawl.urls.collection.find(each, limit=skip + limit, **options))
+    return list(map(from_doc, islice(docs, skip, skip + limit)))
+
+
+def _hosts_having(crawl: Crawl, states: Many[str]) -> Iterator[str]:
+    query = {"$or": [{f"counts.{state}": {"$gt": 0}} for state in states]}
+    found = crawl.hosts.collection.find(query, {"_id": True}, sort=[("_id", 1)], batch_size=_HOSTS_AT_ONCE)
+    return (doc["_id"] for doc in found)
 
 
 def rows_matching(crawl: Crawl, pattern: re.Pattern[str]) -> Iterator[UrlRow]:
@@ -64,17 +77,25 @@ def rows_matching(crawl: Crawl, pattern: re.Pattern[str]) -> Iterator[UrlRow]:
         yield from crawl.urls.get_many(keys)
 
 
-def find_changes(crawl: Crawl, since: float, kind: Change | None, skip: int, limit: int) -> list[UrlRow]:
-    """Newest first."""
-    query = {"revised": {"$gte": since}, "change": kind.value if kind else {"$exists": True}}
-    found = crawl.urls.collection.find(query, skip=skip, limit=limit, sort=[("revised", -1)], hint="revised")
-    return list(map(from_doc, found))
-
-
-def count_changes(crawl: Crawl, since: float) -> dict[str, int]:
-    steps: list[Doc] = [{"$match": {"revised": {"$gte": since}}}, {"$sortByCount": "$change"}]
-    return {doc["_id"]: doc["count"] for doc in crawl.urls.collection.aggregate(steps) if doc["_id"]}
+def newest_revised(crawl: Crawl, since: float) -> Iterator[UrlRow]:
+    """The rows whose document may have changed since then, newest first."""
+    found = crawl.urls.collection.find({"revised": {"$gte": since}}, {"inlinks": False}, sort=[("revised", -1)])
+    return map(from_doc, found.hint("revised"))
 
 
 def _holding(text: str) -> Doc:
-    return {"$regex": re.escape(text.replace("\0", "")), "$options": "i"}
+    """A filter for the URLs or host names that hold the text, in any case, as typed or as a URL spells it."""
+    text = unicodedata.normalize("NFC", text.replace("\0", ""))
+    spellings = ["".join(map(_character_pattern, text))]
+    with suppress(UnicodeError):  # a host's name is in Punycode
+        punycode = re.sub(r"[\w-]+", lambda label: label[0].encode("idna").decode(), text)
+        spellings.append(re.escape(punycode))
+    return {"$regex": "|".join(dict.fromkeys(spellings)), "$options": "i"}
+
+
+def _character_pattern(character: str) -> str:
+    if character.isascii() and character not in ' "<>`{}':
+        return re.escape(character)
+    cases = (character.lower(), character.upper())
+    forms = {quote(unicodedata.normalize(form, case), errors="replace") for case in cases for form in ("NFC", "NFD")}
+    return f"(?:{'|'.join([*sorted(forms), re.escape('+' if character == ' ' else character)])})"

@@ -36,7 +36,7 @@ class Console:
         return answer.status, json.loads(answer.text)
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def serve():
     return Console
 
@@ -48,19 +48,25 @@ def console(product):
     assert "Traceback" not in console.job.err, console.job.err[-3000:]
 
 
-@pytest.fixture
-def tab(console):
-    """Chromium, signed in. A script's error or a breach of the content security policy fails the test."""
+@pytest.fixture(scope="module")
+def browser():
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        tab, faults = playwright.chromium.launch(executable_path=find_chromium()).new_page(base_url=console.origin), []
-        tab.set_default_timeout(60_000)
-        tab.on("pageerror", faults.append)
-        tab.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-        tab.on("request", lambda sent: sent.url.startswith((console.origin, "data:")) or faults.append(sent.url))
-        tab.on("dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else faults.append(dialog.message))
-        tab.goto(f"/?token={console.token}")
-        yield tab
-        assert faults == []
+        yield playwright.chromium.launch(executable_path=find_chromium())
+
+
+@pytest.fixture
+def tab(browser, console):
+    """Chromium, signed in. A script's error or a breach of the content security policy fails the test."""
+    tab, faults = browser.new_page(base_url=console.origin), []
+    tab.set_default_timeout(60_000)
+    tab.on("pageerror", faults.append)
+    tab.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+    tab.on("request", lambda sent: sent.url.startswith((console.origin, "data:")) or faults.append(sent.url))
+    tab.on("dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else faults.append(dialog.message))
+    tab.goto(f"/?token={console.token}")
+    yield tab
+    tab.close()
+    assert faults == []

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 from product import eventually
 
+from crawlproject.times import iso
 from fixtures.witness import Reply, page, prose
 
 pytestmark = pytest.mark.slow
@@ -112,12 +113,19 @@ def test_accepting_a_suspect_hosts_changes(product, site, console, tab):
     targets = site.tree(12)
     product.crawl(site.url())
     site.routes.update(dict.fromkeys(targets[1:], Reply(status=404)))
+    time.sleep(1)  # times are shown to the second
+    second_run = iso(time.time())
     product.start(refresh=True).wait()
     assert len(product.documents()) == 12
+    expect(tab.locator("a.crawl", has_text=product.name)).to_contain_text("1 suspect host")
+    held = next(url for url, row in product.urls().items() if row["reason"] == "held")
+    tab.goto(f"/crawls/{product.name}/url?url={held}")
+    request = tab.locator("#why .sheet div", has=tab.get_by_text("Request", exact=True)).locator("dd").inner_text()
+    assert (request >= second_run, request.endswith("(HTTP 404)")) == (True, True)
     tab.goto(f"/crawls/{product.name}")
     expect(tab.locator("#troubled")).to_contain_text("suspect")
     press(tab, "Accept changes")
-    expect(tab.locator(".notice.good")).to_contain_text("believed")
+    expect(tab.locator(".notice.good")).to_contain_text("until you run the crawl again")
     expect(tab.locator("#troubled")).not_to_contain_text("Accept changes")
     product.crawl()
     assert list(product.documents()) == [site.url()]

@@ -1,6 +1,7 @@
 """The console's JSON routes, metrics and guards."""
 
 import threading
+import time
 from urllib.parse import quote
 
 import pytest
@@ -10,6 +11,7 @@ from scrapy.settings import Settings
 
 from crawlproject.console.app import create_app
 from crawlproject.console.background import BackgroundQueries
+from crawlproject.console.diffs import marked
 from crawlproject.console.markdown import as_html
 
 
@@ -72,6 +74,16 @@ def test_json_routes_and_metrics_on_a_running_crawl(product, site, console):
     assert job.wait().code == 0
     assert console.json(f"{api}/resume", {})[0] == 409
 
+    def last_success():
+        families = text_string_to_metric_families(console.request("/metrics").text)
+        samples = next(family for family in families if family.name.endswith("last_success_time_seconds")).samples
+        return [sample.value for sample in samples if sample.labels["crawl"] == product.name]
+
+    assert last_success() == []  # it was stopped
+    began = time.time()
+    product.crawl(max_pages=1)
+    assert began < last_success()[0] < time.time()
+
 
 @pytest.mark.slow
 def test_a_lost_store_gets_a_clear_page_and_the_console_recovers(tmp_path_factory, serve):
@@ -119,7 +131,39 @@ def test_a_failed_query_is_reported_and_then_tried_again():
 
 def test_markdown_loads_nothing_and_links_only_to_the_console():
     source = "# T\n\n<script>x</script> ![i](http://a/i.png) [b](http://a/b) <http://a/c>\n\n| h |\n|--:|\n| 1 |"
-    html = as_html(source, lambda url: f"/url?{url}")
+    html = as_html(source, "http://a/", lambda url: f"/url?{url}")
     assert ("<h3>T</h3>" in html, "&lt;script&gt;" in html, "<td>1</td>" in html) == (True, True, True)
     assert "<img" not in html
+    assert 'href="/url?http://a/d"' in as_html("[d](../d)", "http://a/b/c", lambda url: f"/url?{url}")
     assert html.count("href=") == html.count('href="/url?http://a/') == 3
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        f"[a]: /{'x' * 9000} '{'t' * 9000}'\n\n" + "[a] " * 7000,
+        ("|a" * 250 + "\n" + "|-" * 250 + "\n" + "x\n" * 250 + "\n") * 30,
+    ],
+    ids=["one reference used often", "rows that would be padded"],
+)
+def test_a_small_markdown_file_makes_a_small_page(source):
+    assert len(as_html(source, "http://a/", lambda url: url)) < 1_000_000
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "marks"),
+    [
+        ("Tea costs 10 euros a pound", "Tea costs 12 euros a pound", ["10", "12"]),
+        ("We are open", "We are now very much open", ["now very much"]),
+        ("在庫があります", "在庫がありません", ["す", "せん"]),
+        ("One thing", "Something else entirely", []),
+        ("-- a rule", "++ a rule", ["--", "++"]),
+    ],
+)
+def test_a_diff_marks_the_words_that_changed(old, new, marks):
+    lines = marked(f"--- a\n+++ b\n@@ -1 +1 @@\n-{old}\n+{new}\n").lines
+    assert [(line.kind, "".join(piece.text for piece in line.pieces)) for line in lines] == [
+        ("removed", old),
+        ("added", new),
+    ]
+    assert [piece.text for line in lines for piece in line.pieces if piece.is_marked] == marks

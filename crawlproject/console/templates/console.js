@@ -3,6 +3,7 @@
 
 const LIVE_MS = 2000;
 const PENDING_MS = 700;
+const NOTICE_MS = 30000;
 
 const isPending = () => document.querySelector("[data-pending]") !== null;
 
@@ -31,14 +32,23 @@ function showLost(text) {
   if (notice.textContent !== text) notice.textContent = text;
 }
 
-async function refresh() {
-  const response = await fetch(location.href);
+// What an action said holds only until the crawl's state moves on, or for a short while.
+function dropNotices() {
+  for (const notice of document.querySelectorAll(".notice.good")) notice.remove();
+}
+
+async function refresh(isWhole) {
+  const masthead = document.getElementById("masthead");
+  const response = await fetch(isWhole ? location.href : masthead.dataset.source);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (document.querySelector("[data-retry]")) {
     if (response.status !== 503) location.replace(location.pathname + location.search);
   } else if (response.ok) {
     showLost("");
-    for (const region of document.querySelectorAll("[data-live], [data-awaited]")) {
+    const hasMovedOn = masthead?.dataset.state !== page.getElementById("masthead")?.dataset.state;
+    if (hasMovedOn) dropNotices();
+    if (hasMovedOn && !isWhole) return refresh(true);
+    for (const region of document.querySelectorAll("#masthead, [data-live], [data-awaited]")) {
       const newer = page.getElementById(region.id);
       if (newer && !newer.isEqualNode(region) && !isInUse(region)) replace(region, newer);
     }
@@ -48,10 +58,11 @@ async function refresh() {
 }
 
 function schedule() {
-  if (!isPending() && !document.querySelector("[data-live], [data-retry]")) return;
+  const isWhole = isPending() || document.querySelector("[data-live], [data-retry]") !== null;
+  if (!isWhole && !document.getElementById("masthead")) return;
   setTimeout(async () => {
     if (!document.hidden) {
-      await refresh().catch(() => showLost("The console does not answer. Is `crawlproject serve` still running?"));
+      await refresh(isWhole).catch(() => showLost("The console does not answer. Is `crawlproject serve` still running?"));
     }
     schedule();
   }, isPending() ? PENDING_MS : LIVE_MS);
@@ -72,3 +83,4 @@ addEventListener("keydown", (event) => {
 });
 
 schedule();
+setTimeout(dropNotices, NOTICE_MS);
