@@ -18,12 +18,13 @@ from crawlproject.config.scrapy_settings import check_setting
 from crawlproject.errors import CrawlError
 from crawlproject.run.launch import launch
 from crawlproject.spiders.site import SiteSpider
-from crawlproject.store.connection import StoreError, explain_store_error
+from crawlproject.store.connection import StoreError, explain_store_error, skip_wait_at_exit
 from crawlproject.terminal import copy_to
 
 
 def main(folder: Path) -> None:
     memory.collect_rarely()
+    skip_wait_at_exit()
     if not is_child_worker():  # which follows its own parent
         threading.Thread(target=_stop_with_program, daemon=True).start()
     try:

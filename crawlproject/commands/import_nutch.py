@@ -10,7 +10,7 @@ from crawlproject.cmdline.command import Command
 from crawlproject.cmdline.flags import add_flags, typed_flags
 from crawlproject.errors import CrawlError, UsageError
 from crawlproject.progress import ProgressMeter
-from crawlproject.terminal import counted, say
+from crawlproject.terminal import counted, inform, say
 
 
 class ImportNutch(Command):
@@ -71,9 +71,9 @@ class ImportNutch(Command):
             job = Import(writer, config)
             for _ in job.run(chain([first], rows)):
                 meter.add(job.read - meter.count)
-        say(f'Imported {counted(job.read, "URL")} into "{crawl.name}": {job.new:,} new.')
+        inform(f'Imported {counted(job.read, "URL")} into "{crawl.name}": {job.new:,} new.')
         if job.new:
-            say("A dump holds no pages: each is stored when it next falls due, or at once with `run --refresh`.")
+            inform("A dump holds no pages: each is stored when it next falls due, or at once with `run --refresh`.")
         if job.private_sites:
             sites = ", ".join(sorted(job.private_sites)[:10])
             say(f"Private addresses that Nutch never fetched do not join the scope: {sites}. Inject any that you want.")

@@ -9,7 +9,7 @@ from crawlproject.cmdline.command import Command
 from crawlproject.cmdline.flags import add_flags, typed_flags
 from crawlproject.config.table import Options
 from crawlproject.errors import CrawlError, UsageError
-from crawlproject.terminal import say
+from crawlproject.terminal import inform
 
 if TYPE_CHECKING:
     from crawlproject.outputs.index.follow import Subscriber
@@ -48,7 +48,7 @@ class Index(Command):
             except CrawlError as error:
                 failures.append(str(error))
                 continue
-            say(f"{target.name}: {tally}.")
+            inform(f"{target.name}: {tally}.")
             if tally.accepts_nothing:
                 failures.append(f"{target.name} has accepted no document. Mend the cause named above.")
         if failures:

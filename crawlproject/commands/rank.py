@@ -5,7 +5,7 @@ import argparse
 from crawlproject.cmdline.command import Command
 from crawlproject.errors import UsageError
 from crawlproject.progress import ProgressMeter
-from crawlproject.terminal import counted, say
+from crawlproject.terminal import counted, inform
 
 
 class Rank(Command):
@@ -23,4 +23,4 @@ class Rank(Command):
             raise UsageError(f'The scores of "{crawl.name}" are the priorities that the spider "{spider}" gave.')
         with ProgressMeter("Reading links", "page") as meter:
             ranked = rank(crawl, meter.add)
-        say(f'Ranked {counted(ranked.urls, "URL")} of "{crawl.name}" by {counted(ranked.links, "link")}.')
+        inform(f'Ranked {counted(ranked.urls, "URL")} of "{crawl.name}" by {counted(ranked.links, "link")}.')

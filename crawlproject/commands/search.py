@@ -7,7 +7,7 @@ from typing import Any
 
 from crawlproject.cmdline.listing import ListingCommand
 from crawlproject.errors import UsageError
-from crawlproject.terminal import say
+from crawlproject.terminal import inform, say
 
 _MOST = 10_000
 
@@ -39,5 +39,5 @@ class Search(ListingCommand):
         elif results.partial:
             say("No page has all of these words. These have some of them.")
         if results.total > opts.limit:
-            say(f"The best {opts.limit:,} of {results.total:,} pages. --limit shows more.")
+            inform(f"The best {opts.limit:,} of {results.total:,} pages. --limit shows more.")
         return [asdict(hit) | {"score": float(f"{hit.score:.4g}")} for hit in results.hits]

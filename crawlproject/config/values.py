@@ -12,6 +12,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import TypeVar
+from urllib.parse import quote
 
 from crawlproject.errors import UsageError
 from crawlproject.policy.urls import host_of, normalize
@@ -166,7 +167,19 @@ def patterns(value: object) -> tuple[str, ...]:
             re.compile(pattern)
         except (re.error, OverflowError, RecursionError) as error:
             raise ValueError(f"regular expressions, but in {pattern}: {error}") from None
-    return found
+    return tuple(_IN_PATTERN.sub(_as_in_a_url, pattern) for pattern in found)
+
+
+# A class of characters or an escape, which stay as they are, or else a letter that a URL has percent-encoded.
+_IN_PATTERN = re.compile(r"\[\^?\]?(?:\\.|[^\]\\])*\]|\\[\0-\x7f]|\\?(?P<letter>[^\0-\x7f])(?=(?P<repeat>[?*+{])?)")
+
+
+def _as_in_a_url(match: re.Match[str]) -> str:
+    """`café` would match no URL, since those hold `caf%C3%A9`."""
+    if not match["letter"]:
+        return match[0]
+    encoded = quote(match["letter"], errors="replace")
+    return f"(?:{encoded})" if match["repeat"] else encoded
 
 
 def selector(value: object) -> str:

@@ -25,7 +25,7 @@ from crawlproject.store.crawls import FORMAT, Crawl, Migration
 from crawlproject.store.lease import Lease
 from crawlproject.store.passes import Passes, PassRecord, PassStage
 from crawlproject.store.sitemaps import SitemapEntries
-from crawlproject.terminal import say
+from crawlproject.terminal import inform, say
 
 _UNKNOWN_EDITOR = "an earlier item pipeline"
 _BATCH = 200
@@ -50,7 +50,7 @@ def _migrated(crawl: Crawl) -> Crawl:
         crawl.begin_migration()
         progress = crawl.entry().migration
         if progress is not None:
-            say(f'Upgrading "{crawl.name}" from format {progress.source} to {FORMAT}. This happens once.')
+            inform(f'Upgrading "{crawl.name}" from format {progress.source} to {FORMAT}. This happens once.')
             _migrate(crawl, progress)
     return crawl
 

@@ -19,7 +19,7 @@ from crawlproject.policy.scope import Rules
 from crawlproject.policy.traps.detector import blocked_family
 from crawlproject.store.crawls import Crawl, Entry
 from crawlproject.store.views import fetch_afresh
-from crawlproject.terminal import say
+from crawlproject.terminal import inform
 
 
 def new_verdicts(crawl: Crawl, rules: Rules, rows: Iterable[UrlRow]) -> Iterator[tuple[UrlRow, Rejection | None]]:
@@ -127,7 +127,7 @@ def refetch_for_new_editors(crawl: Crawl, entry: Entry, editors: Mapping[str, st
         return
     crawl.urls.forget_validators()
     if editors.keys() - earlier.keys() and entry.run:
-        say("Every page is due, so that the new pipeline sees it.")
+        inform("Every page is due, so that the new pipeline sees it.")
         crawl.urls.make_due(now, [status.value for status in SUCCESSFUL])
         crawl.hosts.wake_all()
     crawl.note(page_editors=json.dumps(editors))

@@ -25,7 +25,7 @@ from crawlproject.outputs.index.own import SETTING, OwnOutput
 from crawlproject.progress import ProgressMeter
 from crawlproject.store.connection import StoreError, explain_store_error
 from crawlproject.store.crawls import Crawl
-from crawlproject.terminal import program, say
+from crawlproject.terminal import inform, program, say
 
 if TYPE_CHECKING:
     from crawlproject.outputs.index.target import Target
@@ -102,7 +102,7 @@ class Indexing(Component):
             if trouble and trouble != before and not isinstance(outcome, Stopped):
                 say(f"{trouble}\nThe crawl goes on, and will keep trying to send its documents.")
             elif outcome and not trouble:
-                say(f"{target.name}: {outcome}.")
+                inform(f"{target.name}: {outcome}.")
         if self._stop.is_set():
             return
         outcome = self._pass(target, Reach.COMPARE)

@@ -1,10 +1,12 @@
-"""Finds Chromium, without starting it or importing Playwright."""
+"""Finds Chromium, without importing Playwright."""
 
 from __future__ import annotations
 
 import os
 import shutil
+import subprocess
 import sys
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -36,12 +38,22 @@ def find_chromium() -> str:
         raise NoBrowser(f"{VARIABLE} names {named}, which is not a program. Set it to Chromium's path, or unset it.")
     downloads = [path for pattern in _DOWNLOADS for path in sorted(_playwright_folder().glob(pattern), reverse=True)]
     applications = [f"/Applications/{name}.app/Contents/MacOS/{name}" for name in _APPLICATIONS]
-    if found := next(filter(None, (shutil.which(str(name)) for name in [*_NAMES, *downloads, *applications])), None):
-        return found
+    programs = list(filter(None, (shutil.which(str(name)) for name in [*_NAMES, *downloads, *applications])))
+    if programs:  # the launch of the last one says why it is broken
+        return next(filter(_runs, programs[:-1]), programs[-1])
     raise NoBrowser(
         "Chromium was not found. Install it (on Debian: apt install chromium), or run "
         f"`{sys.executable} -m playwright install --only-shell chromium`, or set {VARIABLE} to its path."
     )
+
+
+@cache
+def _runs(program: str) -> bool:
+    """Ubuntu's `chromium-browser` may be a script that only says to install a snap."""
+    try:
+        return subprocess.run([program, "--version"], capture_output=True, timeout=30).returncode == 0
+    except (OSError, subprocess.TimeoutExpired):
+        return False
 
 
 def _playwright_folder() -> Path:

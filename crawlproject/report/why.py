@@ -6,17 +6,20 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from typing import TYPE_CHECKING
 
 from crawlproject import limits
 from crawlproject.config.sources import last_options
 from crawlproject.config.table import Options
-from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.stored_robots import StoredRobots
 from crawlproject.errors import UsageError
 from crawlproject.model import HostRecord, Status, UrlRow
 from crawlproject.policy.lifecycle import apply_verdict
 from crawlproject.policy.urls import authority_of, host_of, key_of, normalize, without_fragment
 from crawlproject.store.crawls import Crawl, Entry
+
+if TYPE_CHECKING:
+    from crawlproject.crawldb.crawl_config import CrawlConfig
 
 LONGEST_PATH = 100  # links followed back; each costs one read
 _WRAPPING = " \t\r\n\"'<>“”‘’"

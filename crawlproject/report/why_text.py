@@ -7,6 +7,7 @@ from typing import Any
 
 from crawlproject.model import SUCCESSFUL, Role, SkipReason, Status, UrlRow, Via
 from crawlproject.outputs.listings.records import URL_COLUMNS, url_record
+from crawlproject.policy.lifecycle import HELD
 from crawlproject.policy.payment import PAYMENT
 from crawlproject.policy.urls import origin_of
 from crawlproject.report.hints import hint_for
@@ -95,7 +96,11 @@ def _known_facts(account: Account) -> Iterator[tuple[str, str | None]]:
         yield "Ends at", target.url
         yield "There", _fate(target, account)
         yield "Rule", target.rule
-    if row.fetched_at is not None:
+    if row.reason == HELD:  # `fetched_at` is still that of the last answer that was believed
+        when = iso(host.suspect.at) if host.suspect else "lately"
+        yield "Request", f"{when} (HTTP {row.http_status})" if row.http_status else when
+        yield "Believed", iso(row.fetched_at)
+    elif row.fetched_at is not None:
         silence = "no answer" if row.segment else "by Nutch"
         answer = [f"HTTP {row.http_status}" if row.http_status else silence, row.content_type]
         answer.append(duration(row.elapsed) if row.elapsed else None)

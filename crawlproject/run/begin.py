@@ -21,7 +21,7 @@ from crawlproject.run.refusals import Safeguards, refuse_withdrawals
 from crawlproject.run.steering import as_flag, shown
 from crawlproject.store.crawls import Crawl, Entry, RunRecord
 from crawlproject.store.steering import RunState, Steering, read_steering, update_steering
-from crawlproject.terminal import say
+from crawlproject.terminal import inform, say
 from crawlproject.times import iso
 
 _NAMED = 8
@@ -91,7 +91,7 @@ def _join(writer: Writer, config: CrawlConfig, safeguards: Safeguards, entry: En
             + _set_hint(entry.name, config.options, theirs, SETTABLE_RULES)
         )
     safeguards.refuse_dropped(entry, kept=steering.options)
-    say(f"Joining the run that began at {iso(run.started)}.")
+    inform(f"Joining the run that began at {iso(run.started)}.")
     for name in (*HOST_SETTABLE, *(name for name in steering.options if name not in HOST_SETTABLE)):
         if (mine := getattr(asked, name)) == (held := getattr(theirs, name)):
             continue
@@ -123,15 +123,16 @@ def _keep_set_options(crawl: Crawl, config: CrawlConfig, typed: Collection[str])
     """A pause or a stop ends with its run. Options last, and `_start` judges the stored URLs by them."""
 
     def for_new_run(last: Steering) -> Steering:
-        return Steering(
-            options={name: last.options[name] for name in last.options if name not in typed}, hosts=last.hosts
-        )
+        options = {name: last.options[name] for name in last.options if name not in typed}
+        # A host's value that was taken back no longer overrules the profile's.
+        hosts = {host: {name: own[name] for name in own if own[name] is not None} for host, own in last.hosts.items()}
+        return Steering(options=options, hosts={host: own for host, own in hosts.items() if own})
 
     steering = update_steering(crawl, for_new_run)
     kept = [f"{name} = {shown(value)}" for name, value in steering.options.items()]
     kept += [f"{name} = {shown(own[name])} on {host}" for host, own in steering.hosts.items() for name in own]
     if kept:
-        say(f"Kept from `crawlproject set`: {', '.join(kept[:_NAMED])}{', …' if kept[_NAMED:] else '.'}")
+        inform(f"Kept from `crawlproject set`: {', '.join(kept[:_NAMED])}{', …' if kept[_NAMED:] else '.'}")
         config.set_options(steered(config.options, steering))
 
 
@@ -142,7 +143,7 @@ def _start(writer: Writer, config: CrawlConfig, entry: Entry) -> RunRecord:
         dissolve(crawl, entry.run.segment)
     differences = _differences(entry.rules, config.fingerprint())
     if differences:
-        say("The rules differ from the last run's:\n  " + "\n  ".join(differences))
+        inform("The rules differ from the last run's:\n  " + "\n  ".join(differences))
         crawl.note(refiltering=True)  # from here on some rows follow the new rules
     if entry.options:
         refetch_where_changed(crawl, last, options, began)

@@ -34,7 +34,7 @@ from crawlproject.run.refusals import Safeguards, refuse_withdrawals
 from crawlproject.store.connection import Store
 from crawlproject.store.crawls import Crawl, crawl_names
 from crawlproject.store.pages import StoredPage
-from crawlproject.terminal import counted, program, say
+from crawlproject.terminal import counted, inform, program, say
 
 _OPTIONS = [name for name, spec in SPECS.items() if spec.rule or name.endswith("_selector") or name == "force"]
 _SHOWN_FAULTS = 10
@@ -71,13 +71,13 @@ def reparse_crawl(sources: OptionSources, settings: BaseSettings) -> None:
         with pipelines, ProgressMeter("Parsed", "response") as meter:
             reader = _Rereader(config, pipelines, meter.add, has_own_spider=entry.spider is not None)
             tally = reparse(writer, config, reader.reread)
-    say(
+    inform(
         f'Parsed {counted(meter.count, "response")} of "{crawl.name}" again: {counted(tally.revised, "document")} '
         f"changed, {counted(tally.found, 'new URL')}."
     )
     reader.report()
     if tally.found:
-        say(f"`{program()} run --crawl {crawl.name}` fetches what is new.")
+        inform(f"`{program()} run --crawl {crawl.name}` fetches what is new.")
 
 
 def _crawl_meant(sources: OptionSources) -> Crawl:
@@ -199,7 +199,7 @@ class _Rereader:
 
     def report(self) -> None:
         for name in self._parser.fields:
-            say(f'The field "{name}" has a value in {counted(self._filled[name], "page")}.')
+            inform(f'The field "{name}" has a value in {counted(self._filled[name], "page")}.')
         if self._parser.rows:
             say(f"[rows] gives {counted(self._rows, 'row')} in {counted(self._pages_with_rows, 'page')}.")
         if self._redacted:

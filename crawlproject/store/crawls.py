@@ -26,7 +26,7 @@ from crawlproject.store.workers import Workers
 
 FORMAT = 3  # crawldb/migrate.py brings older crawls up to it
 HIDDEN_PREFIX = "(preview) "  # of crawls that last only as long as one command
-_SHARED_COLLECTIONS = ("roots", "segments", "workers")
+SHARED_COLLECTIONS = ("roots", "segments", "workers")
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +67,7 @@ class Entry:
     spider: str | None = None  # the user's spider whose requests it holds
     safeguards: str | None = None  # the last run's, each with the file that gave it, as JSON
     page_editors: str | None = None  # the user's classes that saw the last run's pages, with their versions, as JSON
+    succeeded_at: float | None = None  # when a run last ended without an error
     refiltering: bool = False  # a change of rules has reached only some of the rows
     ranked_at: float | None = None  # when `rank` last replaced the scores
     capped: bool = False  # some off-site links have no row
@@ -180,7 +181,7 @@ def _delete_dropped(store: Store) -> None:
         if database["crawls"].find_one({"id": crawl}) is None:
             for name in database.list_collection_names(filter={"name": {"$regex": f"^{crawl}\\."}}):
                 database.drop_collection(name)
-            for name in _SHARED_COLLECTIONS:
+            for name in SHARED_COLLECTIONS:
                 database[name].delete_many({"crawl": crawl})
             database["dropped"].delete_one({"_id": crawl})
 

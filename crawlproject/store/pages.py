@@ -19,6 +19,7 @@ from xxhash import xxh3_64_hexdigest
 from crawlproject.limits import MIB
 from crawlproject.model import Capture, Heading, Link, Page, Role, Via
 from crawlproject.store.connection import Doc
+from crawlproject.store.cursors import find_by_keys
 from crawlproject.store.versions import PackedPage, Step, Versions
 
 _PART_BYTES = 4 * MIB  # MongoDB's limit for a document is 16
@@ -183,7 +184,7 @@ class Pages:
     def _read(self, keys: Iterable[str], names: Sequence[str]) -> Iterator[Doc]:
         """Their documents, with these blobs whole and decompressed."""
         others = {other: False for other in _BLOBS if other not in names} or None
-        for doc in self.collection.find({"_id": {"$in": list(keys)}}, others):
+        for doc in find_by_keys(self.collection, keys, projection=others):
             while doc and not all(self._join(doc, name) for name in names):  # it was replaced while we read
                 newer = self.collection.find_one({"_id": doc["_id"]}, others)
                 doc = newer if newer and newer["fetched_at"] != doc["fetched_at"] else {}

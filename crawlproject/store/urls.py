@@ -19,6 +19,7 @@ from crawlproject.batching import batches
 from crawlproject.model import SKIPPED_STATES, Change, Revision, Role, Status, UrlRow, Usage, Via
 from crawlproject.policy.urls import origin_of
 from crawlproject.store.connection import Doc
+from crawlproject.store.cursors import find_by_keys
 
 _NAMES = [entry.name for entry in fields(UrlRow) if entry.name not in ("key", "status")]
 _VALUES = attrgetter(*_NAMES)
@@ -95,7 +96,7 @@ class Urls:
 
     def get_many(self, keys: Iterable[str]) -> Iterator[UrlRow]:
         for batch in batches(keys, _BATCH):
-            yield from map(from_doc, self.collection.find({"_id": {"$in": batch}}, batch_size=_BATCH + 1))
+            yield from map(from_doc, find_by_keys(self.collection, batch, batch_size=_BATCH + 1))
 
     def write(self, changes: Sequence[tuple[UrlRow | None, UrlRow]]) -> set[str]:
         """Store each row, if it is still as it was before. Gives the keys of those that someone else changed first."""

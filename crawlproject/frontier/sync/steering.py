@@ -18,7 +18,7 @@ from crawlproject.frontier.hosts.politeness import Politeness
 from crawlproject.frontier.hosts.pool import HostPool
 from crawlproject.store.connection import StoreError
 from crawlproject.store.steering import RunState, Steering, read_steering
-from crawlproject.terminal import say
+from crawlproject.terminal import inform
 
 _POLL_SECONDS = 0.2
 _IN_FLIGHT_SECONDS = 0.5  # for a request that was let through before a command to reach its server
@@ -86,4 +86,4 @@ class SteeringFollower:
 
     def _announce(self, before: RunState, after: RunState) -> None:
         if after is not before and after is not RunState.STOPPING and not is_child_worker():
-            say("Paused. `crawlproject resume` carries on." if after is RunState.PAUSED else "Resumed.")
+            inform("Paused. `crawlproject resume` carries on." if after is RunState.PAUSED else "Resumed.")

@@ -19,7 +19,7 @@ from crawlproject.outputs.files import output_file
 from crawlproject.outputs.listings.formats import write_listing
 from crawlproject.progress import ProgressMeter
 from crawlproject.store.crawls import Crawl
-from crawlproject.terminal import counted, say
+from crawlproject.terminal import counted, inform, say
 
 _COLUMNS = tuple(Document.__dataclass_fields__)
 _SUFFIXES = {".csv": "csv", ".warc": "warc"}
@@ -100,7 +100,7 @@ def export(
     if cut[0]:
         say(f"Cut {counted(cut[0], 'long cell')} to what a spreadsheet can hold. --format jsonl keeps all the text.")
     if name:
-        say(f"Wrote {counted(meter.count, noun)} to {output}, as {form}.")
+        inform(f"Wrote {counted(meter.count, noun)} to {output}, as {form}.")
     elif not meter.count:
         say(f'The crawl "{crawl.name}" has no {noun}{" there" if host or segment else ""}.')
 
@@ -121,7 +121,7 @@ def _export_folder(crawl: Crawl, rows: Iterable[UrlRow], output: str | None) -> 
     with ProgressMeter("Exporting", "document") as meter:
         write_folder(Path(output or "").expanduser(), crawl, _documents(crawl, rows, meter))
     crawl.entry()
-    say(f"Wrote {counted(meter.count, 'document')} to {output}, as markdown.")
+    inform(f"Wrote {counted(meter.count, 'document')} to {output}, as markdown.")
 
 
 def _documents(crawl: Crawl, rows: Iterable[UrlRow], meter: ProgressMeter) -> Iterator[Document]:
