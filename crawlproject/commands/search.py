@@ -6,7 +6,7 @@ from typing import Any
 
 from crawlproject.cmdline.listing import ListingCommand, add_output_options
 from crawlproject.errors import UsageError
-from crawlproject.terminal import say
+from crawlproject.terminal import inform, say
 
 _MOST = 10_000
 
@@ -42,7 +42,7 @@ class Search(ListingCommand):
         elif results.partial:
             say("No page has all of these words. These have some of them.")
         if results.total > opts.limit:
-            say(f"The best {opts.limit:,} of {results.total:,} pages. --limit shows more.")
+            inform(f"The best {opts.limit:,} of {results.total:,} pages. --limit shows more.")
         return [
             {column: getattr(hit, column) for column in self.columns} | {"score": float(f"{hit.score:.4g}")}
             for hit in results.hits

@@ -69,6 +69,8 @@ def why_withdrawn(row: UrlRow) -> str:
             return row.reason or row.status.value
         case Status.REDIRECTED | Status.DUPLICATE:
             return row.status.value
+    if row.view is not None:
+        return SkipReason.VIEW.value
     return "usage" if row.opted_out else "noindex" if row.noindex else "not_a_page"
 
 

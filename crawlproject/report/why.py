@@ -7,11 +7,11 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from typing import TYPE_CHECKING
 
 from crawlproject import limits
 from crawlproject.config.sources import last_options
 from crawlproject.config.table import Options
-from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.rowless import rowless_links
 from crawlproject.crawldb.stored_robots import StoredRobots
 from crawlproject.errors import UsageError
@@ -19,6 +19,9 @@ from crawlproject.model import HostRecord, Status, UrlRow
 from crawlproject.policy.lifecycle import apply_verdict
 from crawlproject.policy.urls import authority_of, host_of, key_of, normalize, without_fragment
 from crawlproject.store.crawls import Crawl, Entry
+
+if TYPE_CHECKING:
+    from crawlproject.crawldb.crawl_config import CrawlConfig
 
 LONGEST_PATH = 100  # links followed back; each costs one read
 _SEARCH_SECONDS = 30.0
