@@ -17,8 +17,8 @@ from crawlproject.model import SKIPPED_STATES, Outcome, Rejection, SkipReason, S
 from crawlproject.policy.learning.evidence import Source
 from crawlproject.policy.learning.learner import Finding, Learner
 from crawlproject.policy.learning.lessons import Evidence
-from crawlproject.policy.url_patterns import Pattern, is_from_data, view_patterns
-from crawlproject.policy.urls import key_of
+from crawlproject.policy.url_patterns import Pattern, is_from_data, list_of, view_patterns
+from crawlproject.policy.urls import key_of, without_params
 
 _HOSTS_KEPT = 5000
 _DATA_KEPT = 20_000
@@ -57,10 +57,15 @@ class Learning:
         return row.sample
 
     def _is_only_address(self, row: UrlRow, left: list[Pattern]) -> bool:
-        """A query that other paths ignore is needless only if the crawl knows this path without it."""
-        if not all(pattern.is_query_on_any_path for pattern in left):
+        """A query that other paths ignore is needless only if the crawl knows the URL without it.
+
+        A list's later page may spell its first in another order, but was itself reached from that first.
+        """
+        if not all(pattern.is_query_on_any_path or pattern.is_first_page for pattern in left):
             return False
-        return self._crawl.urls.get(key_of(row.url.partition("?")[0])) is None
+        is_paged = left[0].is_first_page
+        plain = without_params(row.url, [left[0].name[3:].partition("=")[0] if is_paged else "*"])
+        return self._crawl.urls.get(key_of(plain)) is None and not (is_paged and list_of(row.referrer or row.url))
 
     def watch(
         self, unit: UnitOfWork, turns: Iterable[tuple[UrlRow, Outcome]], found: Mapping[str, list[UrlRow]]

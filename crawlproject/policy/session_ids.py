@@ -6,22 +6,23 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from crawlproject.model import Link
+from crawlproject.model import Link, Role
 from crawlproject.policy.actions import is_token_name
 from crawlproject.policy.urls import site_of, without_params
 
 _ID = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w%,-]{16,256}").fullmatch
+_SID = re.compile(r"[?&]sid=([0-9a-f]{32,})(?:&|$)").search
 _FEW_LINKS = 2
 
 
-def without_session_ids(url: str, links: Sequence[Link], set_cookies: Iterable[str]) -> list[Link]:
+def without_session_ids(url: str, links: list[Link], set_cookies: Iterable[str]) -> list[Link]:
     """A site that does not know yet whether cookies come back gives the id twice: as a cookie, and in its links.
 
     An id in the page's own URL may name the page, and be in a cookie as "last viewed".
     """
     values = (header.partition(";")[0].partition("=")[2].strip(' "') for header in set_cookies)
-    ids = [value for value in values if _ID(value) and value not in url]
-    site, result = site_of(url), list(links)
+    ids = [value for value in (*values, *_on_most_links(links)) if _ID(value) and value not in url]
+    site, result = site_of(url), links
     for session in ids:
         carriers = [link.url for link in result if session in link.url and site_of(link.url) == site]
         counts = Counter(name for each in carriers for name in _names_of(session, each))
@@ -30,7 +31,14 @@ def without_session_ids(url: str, links: Sequence[Link], set_cookies: Iterable[s
             result = [
                 link._replace(url=without_params(link.url, names)) if session in link.url else link for link in result
             ]
-    return list({link.url: link for link in result if link.url != url}.values()) if result != links else result
+    return list({link.url: link for link in result if link.url != url}.values()) if result is not links else links
+
+
+def _on_most_links(links: Sequence[Link]) -> list[str]:
+    """With no cookie to go by, a `sid` is a visit's if most links have the same. Each story would have its own."""
+    found = [match[1] for link in links if "sid=" in link.url and (match := _SID(link.url))]
+    is_shared = len(found) > _FEW_LINKS and len(set(found)) == 1
+    return found[:1] if is_shared and 2 * len(found) > sum(link.role is Role.PAGE for link in links) else []
 
 
 def _names_of(value: str, url: str) -> list[str]:

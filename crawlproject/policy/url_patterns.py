@@ -28,6 +28,7 @@ _PIECE = re.compile(r"%[0-9A-F]{2}|[A-Za-z0-9]+")  # an escape spells a letter, 
 _TOKEN = re.compile(r"(?=.{8})(?:[0-9a-fA-F]+|.*\d[A-Za-z]+\d.*)|.{20,}").fullmatch
 _HASH = re.compile(r"/(?=\d*[a-f])(?=[a-f]*\d)(?:[0-9a-f]{12}|[0-9a-f]{40}|[0-9a-f]{64})(?![^/.?])").search
 _SLUG = re.compile(r"\w+[-_][\w-]+").fullmatch
+_FIRST_PAGE = re.compile(r"(?:^|&)((?:page|paged|pg|seite|pagina)=1|(?:start|offset|skip)=0)(?:&|$)").search
 _ITEM_OF_LIST = re.compile(r"\*/[^/?]*#[^/?]*/?$").search
 _PAIRS = re.compile(r"(?<![^?&])[^?&=]+=[^?&]+").findall
 _LETTERS = re.compile(r"[A-Za-z]+")
@@ -49,8 +50,13 @@ class Pattern(NamedTuple):
     kind: Kind
 
     @property
+    def is_first_page(self) -> bool:
+        """As in **?page=1, which most sites answer with the list's own first page."""
+        return self.kind is Kind.QUERY and "=" in self.name
+
+    @property
     def is_query_on_any_path(self) -> bool:
-        return self.kind is Kind.QUERY and self.name.startswith("**")
+        return self.kind is Kind.QUERY and self.name.startswith("**") and not self.is_first_page
 
 
 def trap_patterns(row: UrlRow) -> list[Pattern]:
@@ -190,6 +196,8 @@ def _view_patterns(url: str, referrer: str, from_data: bool, is_barren: bool) ->
     if len(path) + len(query) > _NAME_LENGTH:
         return ()
     found = [Pattern(f"?{name}", Kind.PARAMETER) for name in _added_names(url, referrer, is_barren)] if query else []
+    if first_page := _FIRST_PAGE(query):
+        found.insert(0, Pattern(f"**?{first_page[1]}", Kind.QUERY))
     shape = _shape(path, query, referrer, from_data)
     if query and not (found or from_data) and _may_ignore_query(url):
         family = family_of(url).partition("/")[2]

@@ -3,6 +3,9 @@
 from hashlib import md5, sha1
 from urllib.parse import parse_qsl, urlencode
 
+from crawlproject.model import UrlRow
+from crawlproject.policy.scope import Rules
+from crawlproject.policy.seed_scope import SeedScope, root_of
 from fixtures.witness import Reply, page, prose, redirect
 
 NAMES = [prose(str(n), 1) for n in range(30)]
@@ -125,3 +128,15 @@ def test_a_download_is_judged_by_the_name_that_it_is_sent_under(product, site):
     rows = product.urls()
     assert rows[site.url("/download?os=win")]["reason"] == "asset"
     assert rows[site.url("/download?what=notes")]["status"] == "fetched"
+
+
+def test_what_an_earlier_release_has_learned_still_holds(crawl):
+    stored = {"traps": ["a.test/cal?day"], "views": [{"shape": "/w/*/druck", "evidence": "5 URLs were copies"}]}
+    crawl.hosts.collection.insert_one({"_id": "a.test", "ready": 0.0, "paused": None, **stored})
+    rules, lessons = Rules(SeedScope("host", [root_of("http://a.test/")])), crawl.hosts.get("a.test").lessons
+
+    def reason(target):
+        row = UrlRow("a.test 1", f"http://a.test{target}", referrer="http://a.test/w/tea", barren_hops=2)
+        return (rejection := rules.judge_turn(row, lessons, 0)) and rejection.reason
+
+    assert [reason(target) for target in ("/cal?day=7", "/w/tea/druck", "/w/milk")] == ["trap", "view", None]

@@ -36,7 +36,7 @@ FORMS = {
     "/%%34%31": "http://shop.example/%%341",
     "/a?utm_source=x&id=7&amp;utm_medium=y&fbclid": "http://shop.example/a?id=7",
     "/a?utm=1&gclid_of=2&sid=42": "http://shop.example/a?utm=1&gclid_of=2&sid=42",
-    f"/a;JSESSIONID={SESSION}.node1;v=2?sid={SESSION}": "http://shop.example/a;v=2",
+    f"/a;JSESSIONID={SESSION}.node1;v=2?sessid={SESSION}": "http://shop.example/a;v=2",
     "/(S(lit3py55t21z5v55vlm25s55))/a.aspx": "http://shop.example/a.aspx",
     "/a#!/route": "http://shop.example/a#!/route",
     "/docs/.a/../../secret": "http://shop.example/secret",

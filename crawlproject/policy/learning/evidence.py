@@ -85,19 +85,19 @@ class Permalink(NamedTuple):
     file: str  # the path below that
 
 
-def permalink_of(page: Page, url: str) -> Permalink | None:
-    """The page's link to its own file below a hash, if it has one."""
-    ending = url[url.rindex("/") :]
+def permalinks_of(page: Page, url: str) -> list[Permalink]:
+    """The page's links to its own file below a hash."""
+    ending, found = url[url.rindex("/") :], list[Permalink]()
     if ending == "/" or "?" in url:
-        return None
+        return found
     for link in page.links:
         if link.url.endswith(ending) and has_hash(link.url) and link.url.split("/")[:4] == url.split("/")[:4]:
             segments = path_of(link.url).split("/")
             cut = 1 + next((at for at, segment in enumerate(segments) if has_hash(f"/{segment}")), 0)
             file = "/".join(segments[cut:])
             if cut > 2 and file and url.endswith(f"/{file}"):
-                return Permalink("/".join(segments[:cut]), file)
-    return None
+                found.append(Permalink("/".join(segments[:cut]), file))
+    return found
 
 
 @dataclass
@@ -139,6 +139,10 @@ class Sample:
         """On one path, a query may say which page it is. That several are copies of one another proves nothing."""
         row = self.row
         bare, original = row.url.partition("?")[0], row.duplicate_of or row.redirect_to or ""
+        if pattern.is_first_page:
+            unpaged = {pair for pair in row.url.partition("?")[2].split("&") if pair != pattern.name[3:]}
+            its_path, _, its_query = original.partition("?")
+            return Evidence.COPY if its_path == bare and set(filter(None, its_query.split("&"))) == unpaged else None
         if original == bare or (pattern.is_query_on_any_path and original.startswith(f"{bare}?")):
             return Evidence.COPY
         return Evidence.NOINDEX if pattern.is_query_on_any_path and row.noindex else None

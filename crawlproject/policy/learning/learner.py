@@ -14,7 +14,14 @@ from dataclasses import dataclass, field
 from cachetools import LRUCache
 
 from crawlproject.model import Outcome, Page, Rejection, Role, Status, UrlRow
-from crawlproject.policy.learning.evidence import Sample, Source, is_sorting, is_telling, items_of, permalink_of
+from crawlproject.policy.learning.evidence import (
+    Sample,
+    Source,
+    is_sorting,
+    is_telling,
+    items_of,
+    permalinks_of,
+)
 from crawlproject.policy.learning.lessons import Evidence, lesson_from, permalink_lesson, trap_lesson
 from crawlproject.policy.learning.novelty import News, Novelty
 from crawlproject.policy.link_words import parts_of
@@ -339,7 +346,7 @@ class Learner:
             return 1
         if is_from_data(sample.row) and pattern.kind is Kind.SHAPE:
             return _DATA_RUN
-        if evidence is Evidence.FORMAT or is_sorting(pattern):
+        if evidence is Evidence.FORMAT or is_sorting(pattern) or pattern.is_first_page:
             return _SURE_RUN
         is_short = evidence in (Evidence.FORM, Evidence.DATA, Evidence.MISSING) or pattern.kind in (
             Kind.PARAMETER,
@@ -391,7 +398,8 @@ class Learner:
         The files are in the folder that has most of them, nearest to a seed. Any other is a branch or a tag.
         """
         is_candidate = page is not None and self._rules().leaves_out_views(row) and not has_hash(row.url)
-        permalink = permalink_of(page, row.url) if page and is_candidate else None
+        permalinks = permalinks_of(page, row.url) if page and is_candidate else []
+        permalink = next(iter(permalinks), None)
         if permalink is None or (row.referrer or "").endswith(f"/{permalink.file}"):
             return False  # the second is the file's history or the like, which its shape decides
         folder = path_of(row.url).removesuffix(f"/{permalink.file}")
@@ -401,7 +409,8 @@ class Learner:
         ours, theirs = self._tally(row.host, pattern.name), self._tally(row.host, first)
         if depth >= row.depth or theirs.files <= ours.files:
             ours.files += first == pattern.name
-            self._count_permalink(folder_patterns(permalink.folder)[-1], row, finding)
+            for hashed in {folder_patterns(each.folder)[-1] for each in permalinks}:
+                self._count_permalink(hashed, row, finding)
             return False
         finding.views[row.key] = Evidence.REVISION
         self._count(pattern, row, Evidence.REVISION, 1, finding)
