@@ -128,9 +128,7 @@ def fill(size: int) -> list[str]:
             Page(url, title=prose(5), text=text, lang="en", readable=True)
             for url, text in zip(urls, texts, strict=True)
         ]
-        crawl.pages.write(
-            [PageWrite(key_of(page.url), 1.0, Capture(200, [], b""), page, [], first=True) for page in pages]
-        )
+        crawl.pages.write([PageWrite(key_of(page.url), 1.0, Capture(200, [], b""), page, []) for page in pages])
         crawl.urls.write([(None, UrlRow(key_of(url), url, Status.FETCHED, document=True, revised=1.0)) for url in urls])
     return [f"How do I {prose(8)}?" for _ in range(20)]
 

@@ -102,14 +102,11 @@ def _choose_unit(crawl: Crawl, options: Options, takes_chunks: bool) -> None:
 def _choose_model(crawl: Crawl, options: Options, checks_dimension: bool) -> None:
     """Makes `embed` the crawl's own, for searches, exports and the runs that repeat the last one."""
     from crawlproject.config.sources import stored_form
-    from crawlproject.outputs.embed.embeddings import Embeddings, check_installed
+    from crawlproject.outputs.embed.embeddings import Embeddings
 
-    if options.embed:
-        check_installed(options.embed)
-        embeddings = Embeddings(crawl, options.embed, options.ca_file)
-        if checks_dimension:
-            embeddings.renew()
-        embeddings.open()
-    stored = json.loads(crawl.entry().options or stored_form(options))
-    if stored.get("embed") != options.embed or not crawl.entry().options:
+    stored = json.loads(crawl.entry().options or stored_form(Options()))
+    is_new = stored.get("embed") != options.embed
+    if options.embed and (is_new or checks_dimension):
+        Embeddings(crawl, options.embed, options.ca_file).renew()
+    if is_new:
         crawl.note(options=json.dumps(stored | {"embed": options.embed}))

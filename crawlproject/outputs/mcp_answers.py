@@ -126,7 +126,7 @@ def _document(crawl: Crawl, url: str, markdown: bool = True) -> Document | None:
 
 
 def _may_read(document: Document | None) -> bool:
-    return document is None or document.usage.get("ai_input") is not False
+    return document is not None and document.usage.get("ai_input") is not False
 
 
 def _named(sections: list[Section], name: str) -> list[Section]:

@@ -40,7 +40,7 @@ class SolrStage(Stage):
         return call(f"{url}/select?q={quote(words)}")["response"]["docs"][0]["id"]
 
     def nearest(self, url, vector):
-        query = quote(f"{{!knn f=vector topK=1}}{vector}")
+        query = quote(f"{{!knn f=vector topK=10}}{vector}")
         return call(f"{url}/select?q={query}")["response"]["docs"][0]["url"]
 
     def empty(self, url):

@@ -139,13 +139,11 @@ class Embeddings:
                 self.renew()
 
     def renew(self) -> None:
-        """Drops the stored vectors if the model or its dimension has changed, once the model is seen to work."""
+        """Tries the model, and then drops the stored vectors if they are another's or of another dimension."""
         old = self.vectors.source()
-        if old is None:
-            return
         [vector] = _load(self.model, self._ca_file).embed([_PROBE])
         new = Source(self.model, len(vector))
-        if new != old:
+        if old is not None and new != old:
             say(
                 f"The embedding model was {old.model} (dimension {old.dimension}) and is now {new.model} (dimension "
                 f"{new.dimension}), so all the chunks are embedded again."

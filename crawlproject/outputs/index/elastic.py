@@ -173,6 +173,7 @@ def _vector_mappings(dimension: int) -> list[dict[str, Any]]:
     graph = {"name": "hnsw", "engine": "lucene", "space_type": "cosinesimil"}
     return [
         {"type": "knn_vector", "dimension": dimension, "method": graph},
+        {"type": "knn_vector", "dimension": dimension},  # all that an index takes if it was not made for vectors
         {"type": "dense_vector", "dims": dimension, "index": True, "similarity": "cosine"},
         _PLAIN_NUMBERS,
     ]

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Mapping
-from itertools import pairwise
+from functools import cache
+from itertools import chain, pairwise
 
 from crawlproject.outputs.search.bm25 import LENGTH_EFFECT, SATURATION
 from crawlproject.outputs.search.query import Query
@@ -29,10 +30,10 @@ class Reader:
         self._weights = {word: rarities[word] * query.weight(word, language) for word in query.words}
         self._by_term = query.words_by_term(language)
         self._pairs = set(pairwise(query.words))
-        self._asked: dict[str, tuple[str, ...]] = {}  # for each word of a text, the query's words that it stands for
+        self._asked_in = cache(self._read_token)
 
     def _asked_for(self, word: str) -> tuple[str, ...]:
-        """One for each of its parts, with "" for a part that the query lacks."""
+        """The query's words that a text's word stands for: one for each of its parts, with "" if there is none."""
         parts = parts_of(word)
         found = [self._asked_part(part) for part in parts]
         if parts != [word] or len(word) == 2:
@@ -43,10 +44,10 @@ class Reader:
         return next((self._by_term[term] for term in terms_of(part, self._language) if term in self._by_term), "")
 
     def _read(self, text: str) -> list[str]:
-        words = words_in(text)
-        for word in set(words).difference(self._asked):
-            self._asked[word] = self._asked_for(word)
-        return [asked for word in words for asked in self._asked[word]]
+        return list(chain.from_iterable(map(self._asked_in, text.split())))
+
+    def _read_token(self, token: str) -> list[str]:
+        return [asked for word in words_in(token) for asked in self._asked_for(word)]
 
     def worth(self, passage: Passage) -> float:
         """The BM25 of it and its headings, with more for words that follow one another as in the query."""
