@@ -17,6 +17,7 @@ _LARGER = 1.12  # times the body's size, for a heading
 _HEADING_LENGTH, _BOLD_HEADING_LENGTH = 200, 100
 _SENTENCE_ENDS = tuple(".!?:。！？")
 _CAPTION = re.compile(r"Tab\w*\.? [A-Z]?\.?\d").match
+_NAME = re.compile(r"[\w.-]+(?:\(\))?").fullmatch
 _LEADERS = re.compile(r"(?:\. ?){5}").search  # in a table of contents
 _NARROWEST = 10  # times its size, for a line that was wrapped
 
@@ -69,14 +70,23 @@ def blocks_of(sheets: list[Sheet], body_size: float) -> list[Block]:
 
 
 def _with_terms(blocks: list[Block]) -> Iterator[Block]:
-    """Code that is followed by indented prose is a list of terms, one to a line."""
+    """Code is a list of terms if indented prose follows it, or if it is a single name."""
     for block, following in zip_longest(blocks, blocks[1:]):
-        if block.is_code and following and following.lines and not following.is_code:
-            last = block.lines[-1]
-            if following.lines[0].left > last.left + last.size:
-                yield from (replace(block, lines=[line], is_term=True) for line in block.lines)
-                continue
-        yield block
+        if not block.is_code:
+            yield block
+            continue
+        first = block.lines[0]
+        prose = following.lines[0] if following and following.lines and not following.is_code else None
+        is_name = len(block.lines) == 1 and _NAME(first.text)
+        if not (is_name or (prose and prose.left > first.left + first.size)):
+            yield block
+            continue
+        lines: list[Span] = []
+        for line in block.lines:
+            lines.append(line)
+            if line is block.lines[-1] or not line.text.endswith(","):
+                yield replace(block, lines=lines, is_term=True)
+                lines = []
 
 
 def _leadings(columns: Iterable[Column]) -> dict[float, float]:
@@ -163,8 +173,10 @@ class _Gatherer:
             _opens_item(block.lines[0]) or last.text.endswith(_SENTENCE_ENDS) or line.text[0] == "•"
         ):
             return False
+        if last.text.count("(") > last.text.count(")") and line.text.count(")") > line.text.count("("):
+            return True
         is_unfinished = line.text[0].islower() and not last.text.endswith(_SENTENCE_ENDS)
-        if is_unfinished and last.text.endswith(HYPHENS):
+        if last.text.endswith(HYPHENS) and last.text[-2:-1].isalpha() and (is_close or is_unfinished):
             return True
         room = self._edge - last.right
         is_full = room < line.lead + 0.5 * last.size or (is_unfinished and room < 0.2 * last.width)
@@ -180,11 +192,13 @@ class _Gatherer:
 
 
 def _is_list(column: Column) -> bool:
-    """A narrow column with few long lines, as in an index. Its longest line is no sign of wrapping."""
+    """A narrow column whose lines are mostly short or start alike, as in an index. They do not wrap as prose does."""
     lines = [item for item in column.items if isinstance(item, Span)]
     width = column.right - column.left
     long = sum(line.right > column.right - 0.15 * width for line in lines)
-    return len(lines) > 12 and width < 25 * lines[0].size and 4 * long < len(lines)
+    initials = Counter(line.text[0].lower() for line in lines if line.text[0].isalpha())
+    is_sorted = 2 * max(initials.values(), default=0) > len(lines)
+    return len(lines) > 12 and width < 25 * lines[0].size and (4 * long < len(lines) or is_sorted)
 
 
 def _opens_item(line: Span) -> bool:

@@ -1,0 +1,173 @@
+"""A PDF's paragraphs, headings, tables, columns, forms and running lines."""
+
+import random
+
+import pytest
+from markdown_it import MarkdownIt
+from selectolax.lexbor import LexborHTMLParser
+
+from crawlproject.extract.parser import Parser
+from crawlproject.extract.pdf import reader
+from crawlproject.model import Capture, UrlRow
+
+FONTS = {"body": "Helvetica", "bold": "Helvetica-Bold", "code": "Courier"}
+FERRY = [
+    "The ferry leaves the north quay at seven each", "morning and calls at both of the islands before",
+    "it turns for home. In winter it waits for the tide,", "so the crossing may take an hour longer.",
+]  # fmt: skip
+TICKETS = [
+    "Tickets are sold at the kiosk beside the customs", "house, which opens half an hour before the first",
+    "boat. Children and dogs travel free of charge, but", "a bicycle needs a ticket.",
+]  # fmt: skip
+
+
+def at(x, y, words, size=10, font="body"):
+    return f"BT /{font} {size} Tf {x} {y} Td ({words}) Tj ET\n"
+
+
+def lines(x, y, texts, step=13, **style):
+    return "".join(at(x, y - step * n, text, **style) for n, text in enumerate(texts))
+
+
+def row(y, *cells, step=100):
+    return "".join(at(72 + step * n, y, cell) for n, cell in enumerate(cells) if cell)
+
+
+def parsed(*sheets, widgets=()):
+    fonts = "".join(f"/{key} << /Type /Font /Subtype /Type1 /BaseFont /{name} >>" for key, name in FONTS.items())
+    fields = " ".join(f"{3 + n} 0 R" for n in range(len(widgets)))
+    kids = " ".join(f"{3 + len(widgets) + 2 * n} 0 R" for n in range(len(sheets)))
+    objects = [
+        f"<< /Type /Catalog /Pages 2 0 R /AcroForm << /Fields [{fields}] >> >>",
+        f"<< /Type /Pages /Kids [{kids}] /Count {len(sheets)} >>",
+        *(f"<< /Type /Annot /Subtype /Widget /T (f{n}) {widget} >>" for n, widget in enumerate(widgets)),
+    ]
+    for sheet in sheets:
+        about = f"/Contents {len(objects) + 2} 0 R /Resources << /Font << {fonts} >> >> /Annots [{fields}]"
+        objects.append(f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] {about} >>")
+        objects.append(f"<< /Length {len(sheet)} >>\nstream\n{sheet}\nendstream")
+    body = "".join(f"{number} 0 obj\n{one}\nendobj\n" for number, one in enumerate(objects, 1))
+    file = f"%PDF-1.4\n{body}trailer\n<< /Root 1 0 R >>\n%%EOF\n"  # PDFium finds the objects without a table
+    return Parser("a").parse(UrlRow("", "http://h.test/"), Capture(200, [], file.encode("latin-1")))
+
+
+def blocks(*sheets):
+    return parsed(*sheets).markdown.split("\n\n")[1:]
+
+
+def test_lines_become_paragraphs_under_headings_and_each_page_is_marked():
+    first = at(72, 720, "Ferries", 20) + lines(72, 690, [*FERRY, *TICKETS])
+    page = parsed(first, "", at(72, 720, "Fares", 14) + at(72, 700, "By day", font="bold") + lines(72, 687, FERRY))
+    assert page.markdown.split("\n\n")[:2] == ["<!-- page 1 -->", "# Ferries"]
+    assert page.markdown.split("\n\n")[-4:] == ["<!-- page 3 -->", "## Fares", "### By day", " ".join(FERRY)]
+    assert [tuple(one.values()) for one in page.headings] == [
+        (1, "Ferries", None),
+        (2, "Fares", None),
+        (3, "By day", None),
+    ]
+    assert "<!--" not in page.text
+
+
+def test_a_short_line_or_a_space_ends_a_paragraph():
+    assert blocks(lines(72, 700, [*TICKETS, *FERRY]) + lines(72, 585, TICKETS)) == list(
+        map(" ".join, [TICKETS, FERRY, TICKETS])
+    )
+
+
+def test_a_paragraph_that_crosses_pages_stays_whole_on_the_first():
+    assert blocks(lines(72, 100, FERRY[:2]), lines(72, 700, FERRY[2:]) + lines(72, 660, TICKETS)) == [
+        " ".join(FERRY), "<!-- page 2 -->", " ".join(TICKETS),
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize("turn", ["", "0 1 -1 0 760 0 cm\n"], ids=["upright", "on its side"])
+def test_columns_are_read_in_turn_though_drawn_across(turn):
+    across = "".join(at(54, 690 - 13 * n, FERRY[n]) + at(320, 690 - 13 * n, TICKETS[n]) for n in range(4))
+    title = at(150, 720, "A title that stands over both of the columns", 16)
+    assert blocks(turn + title + across)[1:] == [" ".join(FERRY), " ".join(TICKETS)]
+
+
+def test_a_hyphen_stays_only_if_it_is_the_authors():
+    text = ["It is open to all self-", "employed drivers, any appli-", "cant from Anglo-", "Saxon and self-employed."]
+    assert parsed(lines(72, 700, text)).text == (
+        "It is open to all self-employed drivers, any applicant from Anglo-Saxon and self-employed."
+    )
+
+
+def test_drawn_accents_and_raised_digits_are_kept():
+    accent = r"BT /body 12 Tf 72 720 Td [(To Z) -111 (\310) 444 (urich: 10)] TJ 5 Ts /body 8 Tf (3) Tj ET"
+    assert parsed(accent).text == "To Zürich: 10^3"
+
+
+def test_lists_and_code_keep_their_lines():
+    items = lines(72, 700, [r"\267 Tea", r"\267 Milk", "3. Stir"]) + "62 652 3 3 re f\n" + at(72, 650, "Drink")
+    code = at(72, 620, "if ready:", font="code") + at(96, 607, "go(1,  2)", font="code")
+    assert blocks(lines(72, 770, FERRY) + items + code)[1:] == [
+        "- Tea", "- Milk", "3. Stir", "- Drink", "```\nif ready:\n    go(1,  2)\n```",
+    ]  # fmt: skip
+
+
+def test_a_table_needs_no_rules():
+    table = row(700, "Quay", "Boats", "Note") + row(680, "North", "", "closed in") + row(668, "", "", "winter")
+    assert blocks(table + row(648, "South", "17", "open") + row(628, "East", "2", "a|b") + at(72, 600, "After.")) == [
+        "| Quay | Boats | Note |\n| --- | --- | --- |\n| North |  | closed in winter |\n| South | 17 | open |\n"
+        "| East | 2 | a\\|b |", "After.",
+    ]  # fmt: skip
+
+
+def test_rules_divide_cells_and_figures_divide_rows():
+    rules = "".join(f"70 {y} m 130 {y} l S\n" for y in (712, 696, 660))
+    rules += "".join(f"{x} 660 m {x} 712 l S\n" for x in (70, 99, 130))
+    cells = row(700, "Quay", "Boats", step=29) + row(685, "North", "41", step=29) + row(670, "South", "17", step=29)
+    assert blocks(rules + cells) == ["| Quay | Boats |\n| --- | --- |\n| North | 41 |\n| South | 17 |"]
+
+
+def test_a_frame_is_no_table():
+    assert blocks("60 600 300 120 re S\n" + lines(72, 700, FERRY)) == [" ".join(FERRY)]
+
+
+def test_running_lines_stand_once_in_the_text_and_nowhere_else():
+    sheets = [
+        at(72, 760, "Harbour Board", 8) + at(72, 720, f"Part {n}", 16) + lines(72, 690, FERRY) + at(300, 30, n + 6)
+        for n in range(1, 5)
+    ]
+    page = parsed(*sheets)
+    assert page.main_text.split("\n") == [line for n in range(1, 5) for line in (f"Part {n}", " ".join(FERRY))]
+    assert page.text == f"{page.main_text}\nHarbour Board"
+    assert "Harbour" not in page.markdown
+
+
+def test_a_forms_values_stand_beside_their_labels():
+    widgets = [
+        "/FT /Tx /V (Kittiwake) /Rect [200 695 400 712]",
+        "/FT /Btn /V /Yes /AS /Yes /AP << /N << /Yes 1 0 R >> >> /Rect [200 665 212 682]",
+        "/FT /Tx /Ff 8192 /V (secret) /Rect [200 635 400 652]",
+        "/FT /Tx /F 2 /V (hidden) /Rect [200 605 400 622]",
+    ]
+    page = parsed(lines(72, 700, ["Vessel:", "Insured:", "Password:"], step=30), widgets=widgets)
+    assert page.text == "Vessel:\tKittiwake\nInsured:\t☒\nPassword:"
+
+
+def test_a_long_book_keeps_its_paragraphs(monkeypatch):
+    monkeypatch.setattr(reader, "_STUDIED_CHARACTERS", 0)
+    assert blocks(at(72, 720, "Ferries", 20) + lines(72, 690, TICKETS)) == ["# Ferries", " ".join(TICKETS)]
+
+
+def test_wherever_words_stand_none_is_lost_or_becomes_markup():
+    choose = random.Random(29)
+    render = MarkdownIt("commonmark").enable("table").render
+    marks = ["", "", "<img src=q>", "# ", "[a]: /b", "```", "|", "<!-- page 9 -->", "**", "1. ", "> "]
+    allowed = {"body", "p", "pre", "code", "table", "thead", "tbody", "tr", "th", "td", "ol", "li", "h1", "h2", "h3"}
+    for _ in range(80):
+        words, xs, ys = [f"w{n}x" for n in range(choose.randint(1, 40))], range(40, 500, 90), range(300, 500, 7)
+        sheet = "".join(
+            at(choose.choice(xs), choose.choice(ys), choose.choice(marks) + word + " and so on" * choose.randint(0, 3),
+               choose.choice([6, 10, 10, 18]), choose.choice(list(FONTS)))
+            + f"{choose.choice(xs)} {choose.choice(ys)} {choose.choice(xs)} {choose.randint(0, 90)} re S\n"
+            * choose.randint(0, 1)
+            for word in words
+        )  # fmt: skip
+        page = parsed(sheet)
+        shown = LexborHTMLParser(f"<body>{render(page.markdown)}").body
+        assert [word for word in words if word not in page.text or word not in shown.text()] == [], sheet
+        assert {node.tag for node in shown.traverse() if node.is_element_node} <= allowed, page.markdown
