@@ -1,4 +1,4 @@
-"""Prints how CPU time and memory grow when each kind of input is made ten times as large.
+"""Prints how CPU time and memory grow when each kind of input is made ten times as large, in a crawl or a reader.
 
 Memory is the peak of Python's own allocations, so it leaves out what C libraries hold.
 """
@@ -11,15 +11,22 @@ import brotli
 import zstandard
 
 from crawlproject.config.table import Options
+from crawlproject.console.markdown import as_html
+from crawlproject.extract.jobs import MarkdownSource, make_markdown
+from crawlproject.extract.parser import Parser
 from crawlproject.extract.sitemap import read_sitemap
 from crawlproject.fetch.state import Purpose, RequestState
 from crawlproject.http.bodies import BodyLimit
 from crawlproject.http.reader import ResponseReader
 from crawlproject.limits import SITEMAP_BYTES
+from crawlproject.model import Capture, Document, Selectors, UrlRow
+from crawlproject.outputs.chunks.chunk import chunks_of
+from crawlproject.outputs.search.words import count_terms, count_words
 from crawlproject.policy.robots import Robots
 from crawlproject.policy.urls import normalize
 
 OK = b"HTTP/1.1 200 OK\r\n"
+URL = "http://example.com/"
 PACKET = 1400
 
 
@@ -70,6 +77,40 @@ def sitemap(scale):
     return lambda: read_sitemap(body, "http://example.com/sitemap.xml", SITEMAP_BYTES)
 
 
+def markdown(html):
+    """As a parsing process makes it for an export."""
+    capture = Capture(200, [("Content-Type", "text/html")], html)
+    page = Parser("benchmark").parse(UrlRow("example.com 0", URL), capture)
+    source = MarkdownSource(URL, "text/html", capture, page.content, Selectors(), page.choice, (0, 0))
+    return lambda: make_markdown(source)
+
+
+def paragraphs(scale):
+    return markdown(lines(b"<p>Paragraph %05d has <b>some</b> words, and <a href=/a>a link</a>.</p>", 300 * scale))
+
+
+def long_base(scale):
+    base = b'<base href="/%b/">' % (b"x" * 700 * scale)
+    return markdown(base + lines(b'<p>Words and <a href="#%d">a link</a></p>', 200 * scale))
+
+
+def chunks(scale):
+    heading = " ".join(["An unclosed heading"] * 200 * scale)
+    source = f"# {heading}\n\n" + lines(b"Paragraph %05d has some words.\n\n", 1000 * scale).decode()
+    document = Document(URL, "Title", source, None, None, "text/html", None, None, 0, False, {}, {}, source, source)
+    return lambda: list(chunks_of(document))
+
+
+def accents(scale):
+    text = "a" + "\u0301\u0316" * 5000 * scale
+    return lambda: count_terms(count_words(text), "english")
+
+
+def references(scale):
+    source = "[a]: /" + "x" * 2000 * scale + "\n\n" + "[a] " * 700 * scale
+    return lambda: as_html(source, str)
+
+
 CASES = {
     "body of 1 MB": compressed(b"identity", bytes),
     "the same in chunks of 100 bytes": chunked,
@@ -80,6 +121,11 @@ CASES = {
     "robots.txt of 50 kB": robots,
     "URL of 740 characters": url,
     "sitemap of 5,000 URLs": sitemap,
+    "Markdown of 300 paragraphs": paragraphs,
+    "the same under a long base": long_base,
+    "chunks under a long heading": chunks,
+    "search terms of stacked accents": accents,
+    "console's view of 700 references": references,
 }
 
 

@@ -11,7 +11,9 @@ import msgspec
 from crawlproject import limits
 from crawlproject.batching import batches
 from crawlproject.extract.errors import UnreadableError
-from crawlproject.extract.html.content import content_of
+from crawlproject.extract.html.choice import as_chosen
+from crawlproject.extract.html.content import choose, fallback_of, if_substantial
+from crawlproject.extract.html.view import View, parse
 from crawlproject.extract.parser import PARSE_SECONDS, ParseMode, Parser, markup_of
 from crawlproject.extract.sitemap import read_sitemap
 from crawlproject.model import Capture, Link, Page, Script, Selectors, UrlRow
@@ -69,18 +71,29 @@ def _finder() -> LiteralFinder:
     return LiteralFinder()
 
 
-def make_markdown(
-    url: str, kind: str, response: Capture | str, selectors: Selectors, main_text: str, edges: tuple[int, int]
-) -> str | None:
-    """`response` may be a rendered page's DOM. `edges` says how many lines to leave out at each end.
+class MarkdownSource(NamedTuple):
+    url: str
+    content_type: str
+    response: Capture | str  # or a rendered page's DOM
+    main_text: str
+    selectors: Selectors
+    choice: Sequence[int] | None
+    edges: tuple[int, int]  # how many lines to leave out at each end
 
-    None if it does not give `main_text`, which a user's code or another release may have made.
-    """
+
+def make_markdown(source: MarkdownSource) -> str | None:
+    """None if the response does not give the main text, which a user's code or another release may have made."""
     from crawlproject.extract.html.markdown import markdown_of
 
-    markup = response if isinstance(response, str) else markup_of(url, kind, response)
-    content, base = content_of(markup, url, selectors, is_rendered=isinstance(response, str))
-    return markdown_of(content.without_lines(*edges), base) if content.text == main_text else None
+    url, response = source.url, source.response
+    markup = response if isinstance(response, str) else markup_of(url, source.content_type, response)
+    view = View(parse(markup), source.selectors)
+    content = as_chosen(view, source.choice, source.main_text) if source.choice else None
+    if content is None:
+        content = choose(view, None if isinstance(response, str) else if_substantial(fallback_of(view)))
+    return (
+        markdown_of(content.without_lines(*source.edges), view.base(url)) if content.text == source.main_text else None
+    )
 
 
 def start_in_pool(work: Callable[[], T], size: int, seconds: float = PARSE_SECONDS, is_slow: bool = False) -> Future[T]:

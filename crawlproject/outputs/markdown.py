@@ -59,7 +59,8 @@ class _Maker:
             return lambda: page.content if row.content_type in _MARKDOWN_TYPES else None
         selectors = Selectors(*page.selectors or ())
         response = page.dom or page.capture
-        work = partial(jobs.make_markdown, row.url, row.content_type, response, selectors, page.content, edges)
+        parts = jobs.MarkdownSource(row.url, row.content_type, response, page.content, selectors, page.choice, edges)
+        work = partial(jobs.make_markdown, parts)
         size = len(page.dom or page.capture.body)
         self._first_bytes = self._first_bytes - size if size <= _SMALL_BYTES else 0
         if size <= _TINY_BYTES or self._first_bytes > 0:

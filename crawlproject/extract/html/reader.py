@@ -12,6 +12,7 @@ from crawlproject import limits
 from crawlproject.extract.css import add_style_links
 from crawlproject.extract.data import add_json_links
 from crawlproject.extract.html import text
+from crawlproject.extract.html.choice import choice_of
 from crawlproject.extract.html.content import choose, fallback_of, if_substantial
 from crawlproject.extract.html.elements import Attributes, add_element_links, add_request
 from crawlproject.extract.html.fields import Fields, Rows, select_fields, select_rows
@@ -81,6 +82,7 @@ class HtmlReader:
         content = choose(view, fallback)
         page.main_text = None if content.text == page.text else content.text
         page.headings, page.doubtful_lines = content.headings(), content.doubtful_lines()
+        page.choice = choice_of(content) if content.view is view and not page.selectors else None
         page.own_lines = own_lines(content, page.url)
         about = Metadata(view, content, page.url, page.lang)
         page.headline, page.author = about.headline(), about.author()
