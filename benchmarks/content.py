@@ -16,6 +16,7 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
+from benchmarks import pdfs
 from benchmarks.rig.marked_pages import MANUALS, MarkedPage, Score, is_held_out, read_folder, read_manual
 from benchmarks.rig.measure import table
 from crawlproject.extract.html.content import content_of
@@ -134,6 +135,7 @@ def main() -> None:
             [name, by, *structure_kept(pages, one)] for name, pages in manuals.items() for by, one in extractors.items()
         ]
         table("Kept in Markdown", ["manual", "extractor", *PARTS], rows)
+        pdfs.report(args.manuals)
 
 
 if __name__ == "__main__":

@@ -385,6 +385,7 @@ class Page:
     license: str | None = None
     selectors: Selectors | None = field(default=None, repr=False)  # those that `main_text` was chosen with
     doubtful_lines: tuple[int, int] | None = field(default=None, repr=False)  # at each end of the main text
+    choice: list[int] | None = field(default=None, repr=False)  # of its main content: see extract/html/choice.py
     own_lines: str | None = field(default=None, repr=False)  # what is compared of HTML: see policy/changes.py
     as_parsed: EditableParts | None = field(default=None, repr=False)
     redacted_by: list[str] | None = field(default=None, repr=False)  # the classes that saw it, if one removed anything

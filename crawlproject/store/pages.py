@@ -26,7 +26,7 @@ _BLOBS = ("content", "links")
 _FACTS = (
     "title", "description", "lang", "fields", "rendered", "markdown", "headings", "headline", "author", "published",
     "modified", "canonical", "structured", "selectors", "doubtful_lines", "redacted_by", "rows", "usage", "license",
-    "content_type",
+    "content_type", "choice",
 )  # fmt: skip
 
 
@@ -59,6 +59,7 @@ class StoredPage:
     license: str | None = None
     content_type: str | None = None
     own_lines: str | None = None
+    choice: list[int] | None = None
     edition: int = 0  # as in `Versioning`
     version: int = 0
     extractor: str | None = None  # a hash of the code and the options that parsed it
