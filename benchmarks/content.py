@@ -18,6 +18,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from benchmarks.rig.marked_pages import MANUALS, MarkedPage, Score, is_held_out, read_folder, read_manual
 from benchmarks.rig.measure import table
+from crawlproject.extract.html import classifier
 from crawlproject.extract.html.content import content_of
 from crawlproject.extract.html.markdown import markdown_of
 from crawlproject.extract.html.reader import HtmlReader
@@ -57,19 +58,36 @@ def trafilatura() -> Extractor:
     return Extractor(read, lambda body: extract(body.decode(errors="replace"), output_format="markdown") or "")
 
 
-def score(pages: list[MarkedPage], extractor: Extractor) -> list[str]:
-    scores, dated, seconds = Score(pages[0].kind == "news"), [], 0.0
+class Result(NamedTuple):
+    page: MarkedPage
+    text: str
+    published: str | None
+    seconds: float
+
+
+def score(pages: list[MarkedPage], extractor: Extractor) -> list[tuple[str, int, list[str]]]:
+    """For all the pages, and for each kind if there are several: its name, its number of pages and its figures."""
     extractor.read(pages[0].body)  # it may load a model
+    results = []
     for page in pages:
         began = time.process_time()
-        text, published = extractor.read(page.body)
-        seconds += time.process_time() - began
-        scores.add(page.content, text)
-        if page.published:
-            dated.append((published or "")[:10] == page.published[:10])
+        results.append(Result(page, *extractor.read(page.body), time.process_time() - began))
+    kinds = sorted({page.kind for page in pages})
+    groups = {"all": results}
+    if len(kinds) > 1:
+        groups |= {kind: [one for one in results if one.page.kind == kind] for kind in kinds}
+    return [(kind, len(group), figures_of(group)) for kind, group in groups.items()]
+
+
+def figures_of(results: list[Result]) -> list[str]:
+    scores = Score(results[0].page.kind == "news")
+    for one in results:
+        scores.add(one.page.content, one.text)
+    dated = [(one.published or "")[:10] == one.page.published[:10] for one in results if one.page.published]
     *means, lost = scores.figures().values()
     dates = f"{sum(dated) / len(dated):.1%} of {len(dated)}" if dated else ""
-    return [*(f"{mean:.3f}" for mean in means), f"{lost:.1%}", dates, f"{1000 * seconds / len(pages):.1f}"]
+    cost = 1000 * sum(one.seconds for one in results) / len(results)
+    return [*(f"{mean:.3f}" for mean in means), f"{lost:.1%}", dates, f"{cost:.1f}"]
 
 
 def added_cost(pages: list[MarkedPage]) -> str:
@@ -105,15 +123,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path)
     parser.add_argument("--manuals", type=int, nargs="?", const=60, metavar="N", help="about N pages of each")
-    parser.add_argument("--held-out", type=int, metavar="N", help="only the pages that `--hold-out N` did not train on")
+    parser.add_argument("--held-out", type=Path, metavar="WEIGHTS", help="score these on the pages that they never saw")
     parser.add_argument("--alone", action="store_true", help="leave trafilatura out")
     args = parser.parse_args()
     worker.is_serving = True  # or large pages would be parsed, unmeasured, in another process
+    if args.held_out:
+        classifier.WEIGHTS = args.held_out
     extractors = {"crawlproject": ours()}
     if not args.alone and find_spec("trafilatura"):
         extractors["trafilatura"] = trafilatura()
     sets = {
-        str(folder): [p for p in read_folder(folder) if not args.held_out or is_held_out(p.name, p.kind, args.held_out)]
+        str(folder): [p for p in read_folder(folder) if not args.held_out or is_held_out(p.name, p.kind)]
         for folder in args.folders
     }
     manuals = {name: list(read_manual(name, args.manuals)) for name in MANUALS if args.manuals}
@@ -122,11 +142,12 @@ def main() -> None:
     if empty := [name for name, pages in (sets | manuals).items() if not pages]:
         parser.error(f"no marked pages in: {', '.join(empty)}")
     rows = [
-        [Path(name).name, str(len(pages)), by, *score(pages, extractor)]
+        [Path(name).name, kind, str(count), by, *figures]
         for name, pages in (sets | manuals).items()
         for by, extractor in extractors.items()
+        for kind, count, figures in score(pages, extractor)
     ]
-    table("Main text", ["set", "pages", "extractor", *SCORES, "dates exact", "CPU ms a page"], rows)
+    table("Main text", ["set", "kind", "pages", "extractor", *SCORES, "dates exact", "CPU ms a page"], rows)
     costs = [[Path(name).name, added_cost(pages)] for name, pages in (sets | manuals).items()]
     table("Main content and metadata alone", ["set", "CPU ms a page"], costs)
     if manuals:

@@ -1,6 +1,7 @@
 """Trains the classifier of main content on folders of marked pages, and writes its weights.
 
-One page in `--hold-out` is kept aside and scored. See docs/performance.md for the pages that the weights came from.
+With `--hold-out FILE`, a fifth of the pages is kept aside and scored, and the weights go to that file.
+See docs/performance.md for the pages that the product's weights came from.
 """
 
 import argparse
@@ -215,10 +216,9 @@ def report(title: str, model: Classifier, examples: list[Example]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--hold-out", type=int, default=5, metavar="N", help="0 trains on all pages")
+    parser.add_argument("--hold-out", type=Path, metavar="FILE", help="for `bin/bench content --held-out FILE`")
     parser.add_argument("--epochs", type=int, default=10)
     parser.add_argument("--cache", type=Path, help="a file that keeps the parsed pages from one run to the next")
-    parser.add_argument("--output", type=Path, default=Path(classifier.__file__).with_suffix(".npz"))
     args = parser.parse_args()
     if args.cache and args.cache.exists():
         examples = pickle.loads(args.cache.read_bytes())
@@ -227,13 +227,13 @@ def main() -> None:
         if args.cache:
             args.cache.write_bytes(pickle.dumps(examples))
     examples = [one for one in examples if one.labels @ one.lengths > 0.3 * len(words(one.content))]
-    aside = [one for one in examples if is_held_out(one.name, one.kind, args.hold_out)]
-    used = [one for one in examples if not is_held_out(one.name, one.kind, args.hold_out)]
+    aside = [one for one in examples if args.hold_out and is_held_out(one.name, one.kind)]
+    used = [one for one in examples if not (args.hold_out and is_held_out(one.name, one.kind))]
     names, known_words = vocabulary(used, "names"), vocabulary(used, "words")
     print(f"{len(used)} pages, {len(names)} names, {len(known_words)} words")
     model = train(used, names, known_words, args.epochs)
-    halved = {name: array.astype(np.float16) for name, array in model.weights.items()}
-    np.savez_compressed(args.output, names=names, words=known_words, **halved)
+    halved = {name: array.astype(np.float16) for name, array in model.weights.items() if "kind" not in name}
+    np.savez_compressed(args.hold_out or classifier.WEIGHTS, names=names, words=known_words, **halved)
     report("held out", model, aside)
 
 

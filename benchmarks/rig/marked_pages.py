@@ -63,9 +63,9 @@ def read_manual(name: str, most: int) -> Iterator[MarkedPage]:
             yield MarkedPage(str(path.relative_to(folder)), body, text, "manual", content_html=element.html)
 
 
-def is_held_out(name: str, kind: str, one_in: int) -> bool:
-    """Twice as many news pages, since there are few."""
-    return one_in > 0 and zlib.crc32(name.encode()) % one_in < 1 + (kind == "news")
+def is_held_out(name: str, kind: str) -> bool:
+    """One page in five, and twice as many news pages, since there are few."""
+    return zlib.crc32(name.encode()) % 5 < 1 + (kind == "news")
 
 
 def shingles(text: str, size: int) -> Counter[tuple[str, ...]]:

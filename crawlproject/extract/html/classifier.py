@@ -22,6 +22,7 @@ from crawlproject.extract.html.features import Array, Features, features_of
 from crawlproject.extract.html.outline import Outline
 from crawlproject.extract.html.repeats import Slots
 
+WEIGHTS = files(__package__) / "classifier.npz"
 ROUNDS = 2
 _NEARBY = 6  # passages
 _RECALL_WEIGHT = 1.5  # β² of the F-measure: losing content is worse than keeping furniture
@@ -156,7 +157,7 @@ class Classifier:
 
     @classmethod
     def trained(cls) -> Classifier:
-        with files(__package__).joinpath("classifier.npz").open("rb") as file:
+        with WEIGHTS.open("rb") as file:
             stored = dict(np.load(file))
         square = np.ones((256, 256), np.float32)
         np.matmul(square, square)  # so that OpenBLAS maps its buffer now, and not under a later page's limit on memory

@@ -30,6 +30,7 @@ for _number, _characters in enumerate(_CLASSES, 1):
 _NO_PUNCTUATION = bytes.maketrans(b".,:;!?()\"'|/123456789", b"            000000000")
 _OPENING = 50  # characters of a passage whose words are read
 _BARE = {tag: (f"<{name}>",) for name in f"{BLOCKS} {CELLS} {MARGINS} pre select".split() for tag in tag_ids(name)}
+_TELLING = frozenset({"id", "role", "itemprop", "hidden", "aria-hidden"})  # besides `class`
 _H1, _HEADINGS = tag_ids("h1"), tag_ids("h1 h2 h3 h4 h5 h6")
 
 
@@ -58,10 +59,12 @@ def features_of(outline: Outline, slots: Slots, title: str, description: str, hi
     filled = np.flatnonzero(ends > starts)
     blocks = map(outline.blocks.__getitem__, filled[1:].tolist())
     kinds: dict[tuple[Any, ...], int] = {}  # a page has a few hundred blocks of a few dozen kinds
+    is_usual = _TELLING.isdisjoint
     block_kinds = [
         kinds.setdefault(
+            (tag, about.get("class")) if is_usual(about) else
             (tag, about.get("class"), about.get("id"), about.get("role") or about.get("itemprop"),
-             "hidden" in about or about.get("aria-hidden") == "true") if about else (tag,),
+             "hidden" in about or about.get("aria-hidden") == "true"),
             len(kinds),
         )
         for _, tag, about in blocks
