@@ -89,6 +89,8 @@ def test_a_diff_keeps_its_signs(read):
 
 
 TEXTS = {
+    '<div class="katex">Take <math><mi>x</mi></math> of it</div>': "Take $x$ of it",
+    "<pre>\n \n\t\n  a</pre>": "  a",
     '<div class="gutter">42</div><p>boats': "42\nboats",
     '<div style="white-space:pre-wrap">Dear   Ann,\nhello</div>': "Dear Ann, hello",
     "<p>Use <code>a\nb</code> here <button>Run</button>": "Use a b here Run",

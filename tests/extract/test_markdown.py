@@ -86,6 +86,11 @@ def test_a_long_base_cannot_blow_the_links_up(length):
     assert len(written) < 3_000_000
 
 
+def test_a_long_link_around_many_images_cannot_blow_them_up():
+    images = '<div><img src="http://h.test/i.png"></div>' * 5000
+    assert len(markdown(f'<base href="/{"x" * 7000}/"><p>a</p><a href="b">{images}</a><p>c')) < 3_000_000
+
+
 def test_writing_leaves_the_content_as_it_was():
     content, base = content_of("<p>a <b>b</b>", "http://h.test/", Selectors(), is_rendered=False)
     assert markdown_of(content, base) == markdown_of(content, base) == "a **b**"

@@ -22,6 +22,7 @@ _STOCK = re.compile(
     re.I,
 ).search
 _NEAR_TITLE, _OFFER_LENGTH = 12, 60  # passages, and characters
+_NEAR_CODE = 3  # passages, since a caption or a button may stand between the text and its code
 _FEWEST_CARDS = 3
 _POPUP = re.compile(r"(?:^| )(?:modal|tippy-target|dropdown-menu|popover|tooltip-content)(?: |$)").search
 _MENU = re.compile(r"(?:^|[ _-])(?:menu|dropdown)(?:[-_]items)?(?: |$)").search
@@ -41,7 +42,7 @@ def keep_whole(outline: Outline, kept: list[bool]) -> None:
             outline.mark(kept, block, True)
     for block in outline.with_tag(_PRE):
         start = outline.starts[block]
-        if any(kept[max(start - 3, 0) : start]) and not outline.linked[start]:
+        if any(kept[max(start - _NEAR_CODE, 0) : start]):
             kept[start] = True
 
 

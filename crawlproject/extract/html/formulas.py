@@ -6,14 +6,19 @@ KaTeX, MathJax and MediaWiki each write a formula several times: as MathML, as T
 from __future__ import annotations
 
 import re
+from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawlproject.extract.html import text
 from crawlproject.extract.html.mathml import tex_of
 
-_WRAPPER = re.compile(r"(?:^| )(?:katex|mwe-math-|MathJax|MJX_Assistive|mjx-chtml)").search
+_WRAPPER = re.compile(
+    r"(?:^| )(?:katex(?:-mathml|-display)?|mwe-math-[\w-]+|MJX_Assistive_MathML|MJXc-display|mjx-chtml"
+    r"|MathJax(?:_(?:Preview|Display|CHTML|MathML|SVG|SVG_Display))?)(?: |$)"
+).search
 _WRAPPERS_ASKED = 6
+_MOST_CHILDREN = 16  # with the marks
 _STYLE = re.compile(r"\{\\(?:display|text)style (.*)\}").fullmatch  # MediaWiki puts this around each formula
 _TEX = "annotation[encoding*=tex i]"
 
@@ -43,7 +48,7 @@ def _write_script(script: LexborNode, written: set[int]) -> None:
 
 def _write_element(node: LexborNode, written: set[int]) -> None:
     holders = [node]
-    while len(holders) < _WRAPPERS_ASKED and (outer := holders[-1].parent) is not None and _is_wrapper(outer):
+    while len(holders) < _WRAPPERS_ASKED and (outer := holders[-1].parent) is not None and _wraps_only_that(outer):
         holders.append(outer)
     whole = holders[-1]
     if whole.mem_id in written or whole.parent is None or not (source := _source(node)):
@@ -56,6 +61,15 @@ def _write_element(node: LexborNode, written: set[int]) -> None:
 
 def _is_wrapper(node: LexborNode) -> bool:
     return (node.tag or "").startswith("mjx-") or _WRAPPER(node.attributes.get("class") or "") is not None
+
+
+def _wraps_only_that(node: LexborNode) -> bool:
+    """A theme may give such a class to a whole article."""
+    if not _is_wrapper(node):
+        return False
+    children = list(islice(node.iter(include_text=True), _MOST_CHILDREN))
+    words = (text.one_line(child.text()) for child in children if child.is_text_node)
+    return len(children) < _MOST_CHILDREN and not any(words) and all(child.tag != "p" for child in children)
 
 
 def _is_display(node: LexborNode) -> bool:

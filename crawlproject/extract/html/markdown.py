@@ -25,6 +25,7 @@ from crawlproject.policy.urls import origin_of, resolve
 _DEEPEST = 120  # blocks. What lies deeper is written as paragraphs
 _MOST_NESTED = 12  # lists and quotations, each of which indents all that is in it
 _WIDEST = 200  # columns that spanning cells may add up to
+_WIDEST_PADDED = 30  # renderers fill short rows themselves, so this is only for the eye
 _LINK = "]"
 _MARKS = {
     tag: mark
@@ -62,11 +63,11 @@ class _Destinations:
     def __init__(self, base: str) -> None:
         self._is_base_usable = len(base) <= limits.URL_LENGTH
         self._base = base if self._is_base_usable else f"{origin_of(base)[: limits.URL_LENGTH]}/"
-        self._room = 2 * limits.MIB
+        self.room = 2 * limits.MIB
         self._known: dict[str, str | None] = {}
 
     def of(self, reference: str | None) -> str | None:
-        if self._room < 0 or not (reference := (reference or "").strip()):
+        if self.room < 0 or not (reference := (reference or "").strip()):
             return None
         target, _, fragment = reference.partition("#")
         if target not in self._known:
@@ -74,7 +75,7 @@ class _Destinations:
         if (url := self._known[target]) is None:
             return None
         url = f"{url}#{_as_destination(fragment)}" if fragment else url
-        self._room -= len(url) - len(reference)
+        self.room -= len(url) - len(reference)
         return url
 
     def _resolve(self, target: str) -> str | None:
@@ -188,7 +189,9 @@ class _Writer:
         picture = picture_of(node)
         if picture is None or not (source := self._destinations.of(picture[0])):
             return []
-        return [(f"![{escape(picture[1])}]({source})", (*filter(inline.is_link, style), WRITTEN))]
+        link = tuple(filter(inline.is_link, style))
+        self._destinations.room -= len("".join(link))  # each image of a card repeats the card's link
+        return [(f"![{escape(picture[1])}]({source})", (*link, WRITTEN))]
 
     def _blocks(self, parts: list[Part], depth: int) -> list[str]:
         blocks: list[str] = []
@@ -287,7 +290,7 @@ class _Writer:
             spanned = {column: left - 1 for column, left in spanned.items() if left > 1}
             if any(cells):
                 rows.append(cells)
-        width = min(max(map(len, rows), default=0), _WIDEST)
+        width = min(max(map(len, rows), default=0), _WIDEST_PADDED)
         written = table([*row, *[""] * (width - len(row))] for row in rows)
         return [*self._blocks(captions, depth), *filter(None, [written])]
 

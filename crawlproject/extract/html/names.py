@@ -22,7 +22,7 @@ _NAMES = {
     Look.GUTTER: "lineno linenos linenodiv linenum linenumber line-no line-num line-number line-numbers ln lnt gutter "
     "lines-num blob-num crayon-nums hljs-ln-numbers rouge-gutter cm-gutters code-line-number",
     Look.CODE_LINE: "lines-code blob-code cm-line code-line crayon-line ace_line hljs-ln-code alt1 alt2",
-    Look.CODE: "hljs whitespace-pre tw-whitespace-pre codeblock code-block w3-code prettyprint",
+    Look.CODE: "hljs whitespace-pre tw-whitespace-pre codeblock w3-code prettyprint",
     Look.FORMULA: "latex tex math equation ql-img-inline-formula ql-img-displayed-equation "
     "mwe-math-fallback-image-inline mwe-math-fallback-image-display",
     Look.ICON: "material-icons material-icons-outlined material-icons-round material-icons-sharp "

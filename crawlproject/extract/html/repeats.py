@@ -74,7 +74,7 @@ def keep_together(outline: Outline, slots: Slots, kept: list[bool]) -> None:
             if is_thread and size > _BYLINE_LENGTH * len(holders):
                 stands = kept_size > _ENOUGH_OF_A_THREAD * min(size, total)
             else:
-                stands = kept_size > _ENOUGH_OF_A_SERIES * min(size, 2 * total)
+                stands = kept_size > _ENOUGH_OF_A_SERIES * min(size, total)
             for at in places:
                 kept[at] = stands
 

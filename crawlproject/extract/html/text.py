@@ -106,4 +106,5 @@ def preformatted(text: str) -> str:
         text = text.replace(mark, "")
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace(f"\n{LINE_BREAK}", LINE_BREAK)
     lines = filter(None, _MARKS(BREAK, text).split(BREAK))
-    return "\n".join(line.removesuffix("\n") for line in lines).rstrip().lstrip("\n")
+    code = "\n".join(line.removesuffix("\n") for line in lines).rstrip()
+    return code[code.rfind("\n", 0, len(code) - len(code.lstrip())) + 1 :]  # from its first line that is not blank
