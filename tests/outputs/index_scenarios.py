@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import trustme
+from outputs.embedder import Embedder, exported_chunks, manual, pump_site
 from outputs.relay import Relay
 from product import BIN, Product
 
@@ -18,7 +19,9 @@ LONG = "/long?" + "x" * 2000
 
 @dataclass
 class Stage:
-    """A subclass knows one server's API: `documents(url)`, `empty(url)`, `first_for(url, words)`, `strict(name)`."""
+    """A subclass knows one server's API: `documents(url)`, `empty(url)`, `first_for(url, words)`, `strict(name)`,
+    `nearest(url, vector)`.
+    """
 
     server: object
     flag: str
@@ -162,7 +165,48 @@ def loses_nothing_when_either_side_is_killed(stage, product, site):
     assert set(stage.held(direct)) == {"/", *big}
 
 
+def holds_chunks_with_vectors_in_place_of_pages(stage, product, site):
+    def assert_equals_export():
+        held = {document["id"]: (document["url"], document["content"]) for document in stage.documents(url)}
+        assert held == {chunk["id"]: (chunk["url"], chunk["text"]) for chunk in exported_chunks(product)}
+
+    url, embedder = stage.server.new("chunks"), Embedder(site)
+    pump_site(site)
+    product.crawl(site.url(), embed=embedder.model)
+    stage.index(url, "--chunks")
+    assert stage.nearest(url, embedder.vector("winter")) == site.url("/pump#frost")
+    site["/pump"], site["/old"] = manual(oil="every month"), Reply(status=404)
+    product.crawl(site.url(), embed=embedder.model, refresh="true", **{stage.flag: url})
+    assert_equals_export()
+    stage.empty(url)
+    assert "has lost documents" in stage.index(url)
+    assert_equals_export()
+    stage.index(url, "--no-chunks")
+    assert set(stage.held(url)) == {"/", "/pump"}
+    stage.index(url, "--chunks")
+    assert_equals_export()
+
+
+def gets_meta_tags_static_fields_usage_and_ranks(stage, product, site):
+    url = stage.server.new("extras")
+    head = '<meta name="Keywords" content="quinces, pears"><meta name="robots" content="noai">'
+    site["/"] = page("/fruit", *site.leaves("/other"))
+    site["/fruit"] = page("/", head=f'{head}<link rel="license" href="https://licences.test/by">')
+    product.crawl(site.url())
+    stage.index(url)
+    flags = ["--index-meta", "keywords", "--index-static", "collection=Our docs", "--index-static", "collection=web"]
+    assert "3 documents sent" in stage.index(url, *flags)
+    for query in ("metatag.keywords:quinces", "usage_ai_train:false", 'license:"https://licences.test/by"'):
+        assert stage.first_for(url, f"{query} AND collection:docs AND collection:web") == site.url("/fruit")
+    assert "nothing sent" in stage.index(url, *flags)
+    product.command("rank")
+    stage.index(url, *flags)
+    assert abs(sum(document["boost"] for document in stage.held(url).values()) - 3) < 0.001
+
+
 COMMON = (
+    gets_meta_tags_static_fields_usage_and_ranks,
+    holds_chunks_with_vectors_in_place_of_pages,
     follows_the_site_in_nutchs_fields,
     reports_a_rejected_document_and_tries_it_again,
     gets_through_tls_passwords_overload_and_size_limits,
