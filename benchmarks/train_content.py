@@ -217,7 +217,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--hold-out", type=Path, metavar="FILE", help="for `bin/bench content --held-out FILE`")
-    parser.add_argument("--epochs", type=int, default=10)
+    parser.add_argument("--epochs", type=int, default=8)
     parser.add_argument("--cache", type=Path, help="a file that keeps the parsed pages from one run to the next")
     args = parser.parse_args()
     if args.cache and args.cache.exists():

@@ -92,6 +92,11 @@ def test_a_product_keeps_its_price_its_stock_line_and_its_reviews(read):
     assert {"£12.50", "Out of stock", "Sturdy."} <= set(lines)
 
 
+def test_a_lesser_heading_that_is_the_title_is_kept_with_the_code_after_it(read):
+    markup = designed().replace("<h1>", "<h3>").replace("</h1>", '</h3><a href="/b">Browse</a><pre>By Ann.</pre>')
+    assert {"Harbour to be dredged", "By Ann."} <= set(read(markup).content.splitlines())
+
+
 def thread(posts, more=""):
     """Each post's source is in the page too, as on a forge."""
     items = (

@@ -118,6 +118,7 @@ def _content_of(view: View, about: View | None = None) -> Content:
     if len(outline.text(kept)) < _TOO_LITTLE and (marked := landmarks.main_element(outline)):
         kept = [one or other for one, other in zip(kept, marked, strict=True)]
     keep_together(outline, slots, kept)
+    corrections.keep_title(outline, kept, about.title)
     corrections.keep_whole(outline, kept)
     corrections.drop_controls(outline, kept)
     corrections.keep_offer(outline, kept, is_product=any(kind.startswith("product") for kind in kinds))

@@ -14,6 +14,8 @@ from crawlproject.extract.html.text import tag_ids
 
 _H1, _ARTICLE, _PRE = map(tag_ids, ["h1", "article", "pre"])
 _WHOLE = tag_ids("table tr ul ol dl blockquote")
+_LESSER_HEADINGS = tag_ids("h2 h3")
+_SITE_NAME_LENGTH = 15
 _MOSTLY = 0.7
 _PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?(?:[€£円]|kr\b|zł|USD|EUR|CHF)|(?:USD|EUR|CHF) ?\d").search
 _STOCK = re.compile(
@@ -32,6 +34,17 @@ _CLOSE_BUTTON = "button.close, button.btn-close, button.delete, i.close, [data-d
 _WORDS = re.compile(r"[^\W_]+").findall
 _SOURCE_ONLY = re.compile(r"\]\([^)\n]{0,500}\)|https?://\S+|</?\w[^<>]{0,200}>|```\w+|(?<!\S)\d+\. |\[x\]").sub
 _NEIGHBOURS = 60  # passages on each side
+
+
+def keep_title(outline: Outline, kept: list[bool], title: str) -> None:
+    """A page without `h1` names itself in a lesser heading, which its `title` repeats."""
+    if outline.with_tag(_H1):
+        return
+    for heading in outline.with_tag(_LESSER_HEADINGS):
+        words = outline.passages[outline.starts[heading]]
+        if len(words) > _SITE_NAME_LENGTH and title.startswith(words):
+            outline.mark(kept, heading, True)
+            return
 
 
 def keep_whole(outline: Outline, kept: list[bool]) -> None:
