@@ -36,7 +36,7 @@ from crawlproject.outputs.listings.formats import write_listing
 from crawlproject.policy.history import state_at
 from crawlproject.progress import ProgressMeter
 from crawlproject.store.crawls import Crawl
-from crawlproject.terminal import counted, say
+from crawlproject.terminal import counted, inform, say
 
 T = TypeVar("T")
 
@@ -81,7 +81,7 @@ def export(
     source = _Source(crawl, host, segment, choice)
     count = _export_folder(source, output) if form == "markdown" else _export_file(source, output, name, form, unit)
     if name:
-        say(f"Wrote {counted(count, unit)} to {output}, as {form}.")
+        inform(f"Wrote {counted(count, unit)} to {output}, as {form}.")
     elif not count and choice.since is None:
         is_narrowed = host or segment or choice.lang or choice.at is not None
         cure = " They come from a profile's [rows]." if choice.rows else ""
