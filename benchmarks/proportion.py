@@ -108,7 +108,7 @@ def accents(scale):
 
 def references(scale):
     source = "[a]: /" + "x" * 2000 * scale + "\n\n" + "[a] " * 700 * scale
-    return lambda: as_html(source, str)
+    return lambda: as_html(source, URL, str)
 
 
 CASES = {

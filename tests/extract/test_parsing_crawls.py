@@ -61,7 +61,7 @@ def test_slow_pdfs_hold_up_neither_other_pages_nor_a_second_interrupt(product, s
     site.routes |= dict.fromkeys(slow, Reply(slow_pdf + b" " * 10**6, type="application/pdf"))
     job = product.start(site.url())
     eventually(lambda: not site.missed([*slow, "/c"]))
-    workers = [child for child in psutil.Process(job.pid).children() if "extract.worker" in " ".join(child.cmdline())]
+    workers = [child for child in psutil.Process(job.pid).children() if "pool.worker" in " ".join(child.cmdline())]
     assert len(workers) == 3
     job.signal(signal.SIGINT)
     eventually(lambda: "Stopping" in job.err)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any, BinaryIO
@@ -17,7 +18,7 @@ _ROWS_MEASURED = 200
 _WIDEST = 70  # a longer cell pushes its own row along, and not the others
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
 # JSON allows these as they are, but terminals obey them and some readers take them for line ends.
-_ESCAPED = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))}
+_ESCAPED = re.compile("[\\x7f-\\x9f\\u2028-\\u202e\\u2066-\\u2069]")
 
 
 def write_listing(
@@ -41,7 +42,7 @@ def printable_lines(text: str) -> str:
 
 def json_line(row: Row) -> str:
     line = json.dumps(row, ensure_ascii=False, default=str)
-    return (line if line.isascii() and "\x7f" not in line else line.translate(_ESCAPED)) + "\n"
+    return _ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", line) + "\n"
 
 
 def csv_lines(rows: Iterable[Row], columns: Sequence[str]) -> Iterator[str]:
