@@ -164,6 +164,8 @@ class _Writer:
                     run += self._image(node, style) if kept[at] else ()
                 elif mark != _LINK:
                     style = inline.with_mark(style, mark) if style else (mark,)
+                elif not kept[at] and words.strip():
+                    pass  # a menu's link needs no address. One around a card starts with no words of its own
                 elif destination := self._destinations.of(node.attrs.get("href")):
                     style = inline.with_mark(style, f"]({destination})")
             elif edge != "=":
