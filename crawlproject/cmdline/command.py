@@ -36,6 +36,7 @@ class Command(ABC):
     requires_crawler_process = False
     default_settings: ClassVar[dict[str, Any]] = {}
     exitcode = 0
+    is_brief: ClassVar[bool] = False  # it only reads the store, so its imports take most of its time
     arguments: ClassVar[str] = ""  # as the usage line shows them; `…` marks any number, and brackets the optional
 
     @cached_property
@@ -101,6 +102,8 @@ class Command(ABC):
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         memory.collect_rarely()
         terminal.set_style(is_quiet=opts.quiet, is_json=opts.log_format == "json")
+        if self.is_brief:
+            _import_store_without_tls()
         try:
             with _explained_faults(), terminal.ignoring_broken_pipe():
                 self._check(args, opts)
@@ -183,6 +186,18 @@ def scrapy_usage_errors() -> Iterator[None]:
         raise UsageError(str(error)) from None
     except OSError as error:
         raise UsageError(f"{error.filename} cannot be written: {error.strerror}.") from None
+
+
+def _import_store_without_tls() -> None:
+    """The managed store has no TLS. pymongo can do without these packages, which take half the time of its import."""
+    if not os.environ.get("CRAWLPROJECT_MONGO_URI"):
+        hidden = {"cryptography", "OpenSSL", "service_identity"} - sys.modules.keys()
+        sys.modules.update(dict.fromkeys(hidden, cast(Any, None)))  # then `import` raises ImportError
+        try:
+            import_module("crawlproject.store")
+        finally:
+            for name in hidden:
+                del sys.modules[name]
 
 
 @contextmanager

@@ -33,6 +33,7 @@ def format_of(opts: argparse.Namespace) -> str:
 
 
 class ListingCommand(Command):
+    is_brief = True
     columns: ClassVar[Sequence[str]]
     shown: ClassVar[Sequence[str]] = ()  # the table's columns, if it has fewer
 

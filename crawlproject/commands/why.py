@@ -25,6 +25,7 @@ class Why(Command):
     """
 
     arguments = "URL"
+    is_brief = True
 
     def add_own_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_own_options(parser)

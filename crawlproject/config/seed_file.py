@@ -180,9 +180,9 @@ def _is_data(cell: str) -> bool:
 def read_entries(text: SeedText) -> Iterator[Entry]:
     sample = list(islice((line for _, line in text.lines() if _is_content(line)), _SAMPLE_LINES))
     layout = layout_of(text.name, sample)
-    if layout is None or not layout.heading:
-        comment = _last_opening_comment(text)
-        headed = layout_of(text.name, [comment, *sample]) if comment else None
+    if layout is None or not any(map(is_url_heading, layout.heading)):
+        place, comment = _comment_above_data(text)
+        headed = layout_of(text.name, [*sample[:place], comment, *sample[place:]]) if comment else None
         if headed and _is_headed(headed, sample, is_table=bool(layout or _TABLE_NAME(text.name))):
             return _table_entries(text, replace(headed, titles=headed.titles - 1), sample)
     return _list_entries(text) if layout is None else _table_entries(text, layout, sample)
@@ -193,14 +193,17 @@ def _is_content(line: str) -> bool:
     return bool(_HASHED_CELL(line)) or (line[:1] not in ("", "#") and not line.startswith("```"))
 
 
-def _last_opening_comment(text: SeedText) -> str:
-    """The comment just above the first URL, without its `#`. It may be a table's heading."""
-    found = ""
+def _comment_above_data(text: SeedText) -> tuple[int, str]:
+    """The last comment above the first URL, which may be a heading: how many titles precede it, and its words."""
+    titles, found = 0, (0, "")
     for _, line in islice(text.lines(), _SAMPLE_LINES):
-        if _is_content(line):
+        if not _is_content(line):
+            words = line.lstrip(BLANKS).lstrip("# ")
+            found = (titles, words) if line.lstrip(BLANKS).startswith("#") else found
+        elif any(_is_data(unwrapped(cell)) for cell in re.split(f"[{_SEPARATORS}]", line)):
             break
-        if line.lstrip(BLANKS).startswith("#"):
-            found = line.lstrip(BLANKS).lstrip("# ")
+        else:
+            titles += 1
     return found
 
 

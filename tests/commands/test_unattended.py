@@ -59,7 +59,7 @@ def test_status_and_why_import_neither_scrapy_nor_the_extractors(product, site):
     for words in (["status"], ["why", site.url()]):
         result = product.run(*words, "--crawl", product.name)
         imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
-        assert (result.code, imported & {"pymongo", "scrapy", "numpy", "crawlproject.extract.parser"}) == (
+        assert (result.code, imported & {"pymongo", "scrapy", "requests", "numpy", "crawlproject.extract.parser"}) == (
             0,
             {"pymongo"},
         )

@@ -52,6 +52,7 @@ SAME_SEEDS = {
     "commented.csv": f"id,url\n1,{A}\n#2,{A}/old\n#Mill,{A}/older\n3,{B}\n",
     "hash_column.csv": f"#,referrer,url\n1,https://c.example/,{A}\n2,https://c.example/,{B}\n",
     "hash_heading.csv": f"# sites\n#referrer,url\nhttps://c.example/,{A}\nhttps://c.example/,{B}\n",
+    "titled_hash_heading.csv": f"Sites,\n#referrer,url\nhttps://c.example/,{A}\nhttps://c.example/,{B}\n",
     "no_hash_heading.txt": f"# sites, links\n#1, the first\n{LIST}",
     "two_in_a_cell.csv": f'name,url\nMill,"{A}, {B}"\n',
     "two_lines_in_a_cell.csv": f'name,url\nMill,"{A}\n{B}"\n',
