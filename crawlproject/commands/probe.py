@@ -8,7 +8,7 @@ from typing import Any
 from crawlproject.cmdline.flags import add_flags, typed_flags
 from crawlproject.cmdline.listing import ListingCommand, add_output_options
 from crawlproject.config.table import SPECS
-from crawlproject.terminal import inform, say
+from crawlproject.terminal import inform
 
 
 class Probe(ListingCommand):
@@ -32,11 +32,8 @@ class Probe(ListingCommand):
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         self._tally: Counter[str | None] = Counter()
         super().execute(args, opts)
-        inform(
-            f"{self._tally['admitted']:,} would be admitted and {self._tally['rejected']:,} rejected. Nothing changed."
-        )
-        if self._capped:
-            say("The crawl met more off-site links than it keeps rows for, so a wider scope may admit more.")
+        admitted, rejected = self._tally["admitted"], self._tally["rejected"]
+        inform(f"{admitted:,} would be admitted and {rejected:,} rejected. Nothing changed.")
 
     def rows(self, args: list[str], opts: argparse.Namespace) -> Iterator[Mapping[str, Any]]:
         from crawlproject.report.probe import probe
@@ -49,7 +46,6 @@ class Probe(ListingCommand):
         check_seeds(asked.seeds)
         opts.crawl = asked.crawl
         crawl = self.open_crawl(opts)
-        self._capped = crawl.entry().capped
         return (self._count(finding) for _, finding in probe(crawl, stored_config(crawl, sources, self.settings)))
 
     def _count(self, finding: Mapping[str, str | None]) -> Mapping[str, Any]:

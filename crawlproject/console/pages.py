@@ -35,6 +35,7 @@ from crawlproject.store.crawls import Crawl
 E = TypeVar("E", bound=StrEnum)
 
 PAGE_SIZE = 50
+_HITS = 20  # on a page of search results
 _LAST_PAGE = 200
 _MOST_LISTED = _LAST_PAGE * PAGE_SIZE
 _FEW = 6
@@ -109,7 +110,7 @@ class Pages:
 
     def search(self, name: str) -> str:
         """The one box finds a whole URL, a part of one, and words."""
-        crawl, text = self._backend.crawl(name), _text("q")
+        crawl, text, skip = self._backend.crawl(name), _text("q"), _skip(_HITS)
         is_address = re.fullmatch(r"https?://\S+", text, re.I) is not None
         if is_address and self._is_known(crawl, text):
             return self._url(crawl, text)
@@ -120,10 +121,10 @@ class Pages:
         if is_address and rows == []:
             return self._url(crawl, text)
         if text and not is_address:
-            results = self._backend.slowly(crawl, ("search", text), lambda: search(crawl, text, 20))
+            results = self._backend.slowly(crawl, ("search", text, skip), lambda: search([crawl], text, _HITS, skip))
         return render(
             "search.html", crawl=Snapshot(crawl, self._backend), text=text, is_address=is_address, rows=rows, few=_FEW,
-            results=results,
+            results=results, skip=skip, size=_HITS,
         )  # fmt: skip
 
     def _is_known(self, crawl: Crawl, typed: str) -> bool:
@@ -238,9 +239,9 @@ def _choice(argument: str, kind: type[E]) -> E | None:
     return kind(text) if text else None
 
 
-def _skip() -> int:
+def _skip(size: int = PAGE_SIZE) -> int:
     if not 1 <= (page := request.args.get("page", 1, type=int)) <= _LAST_PAGE:
         abort(
             400, f"The console shows pages 1 to {_LAST_PAGE}. Narrow the list, or use the command line for all of it."
         )
-    return (page - 1) * PAGE_SIZE
+    return (page - 1) * size
