@@ -184,3 +184,12 @@ def test_a_response_that_arrives_after_its_exclusion_makes_no_document(product, 
     is_set.append(True)
     assert job.wait().code == 0
     assert (list(product.documents()), product.urls()[site.url("/late")]["reason"]) == ([site.url()], "exclude")
+
+
+def test_a_hosts_delay_that_is_taken_back_is_not_kept(product, site):
+    site.tree(3)
+    product.crawl(site.url(), max_pages=1)
+    for delay in ("1h", "none"):
+        product.command("set", "--delay", delay, "--host", "127.0.0.1")
+    assert "Kept from" not in product.crawl(max_pages="none").err
+    assert len(site.pages()) == 3

@@ -4,10 +4,12 @@ import io
 import json
 import os
 import random
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from bson import json_util
+from cluster import Cluster
 
 from crawlproject.errors import UsageError
 from crawlproject.store import backup
@@ -143,3 +145,20 @@ def test_a_reader_keeps_its_place_when_the_server_closes_its_cursor(crawl, store
     cursors = [each["cursor"]["cursorId"] for each in idle]
     assert store.database.command("killCursors", things.name, cursors=cursors)["cursorsKilled"]
     assert [doc["_id"] for doc in (first, *docs)] == keys
+
+
+@pytest.mark.slow
+def test_a_backup_goes_to_a_sharded_cluster_and_back(product, site, tmp_path):
+    site.tree(4)
+    product.crawl(site.url())
+    documents, file = product.documents(), tmp_path / "crawl.backup"
+    product.command("db", "backup", file)
+    with closing(Cluster(tmp_path)) as cluster:
+        router, _ = cluster.sharded(2)
+        product.env["CRAWLPROJECT_MONGO_URI"] = f"mongodb://{router}/"
+        for words in (["restore", file], ["shard"], ["backup", file]):
+            product.command("db", *words)
+    del product.env["CRAWLPROJECT_MONGO_URI"]
+    product.name += "-returned"
+    product.command("db", "restore", file)
+    assert product.documents() == documents
