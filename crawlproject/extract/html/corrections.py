@@ -14,6 +14,8 @@ from crawlproject.extract.html.text import tag_ids
 
 _H1, _ARTICLE, _PRE = map(tag_ids, ["h1", "article", "pre"])
 _WHOLE = tag_ids("table tr ul ol dl blockquote")
+_LESSER_HEADINGS = tag_ids("h2 h3")
+_SITE_NAME_LENGTH = 15
 _MOSTLY = 0.7
 _PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?(?:[€£円]|kr\b|zł|USD|EUR|CHF)|(?:USD|EUR|CHF) ?\d").search
 _STOCK = re.compile(
@@ -22,6 +24,7 @@ _STOCK = re.compile(
     re.I,
 ).search
 _NEAR_TITLE, _OFFER_LENGTH = 12, 60  # passages, and characters
+_NEAR_CODE = 3  # passages, since a caption or a button may stand between the text and its code
 _FEWEST_CARDS = 3
 _POPUP = re.compile(r"(?:^| )(?:modal|tippy-target|dropdown-menu|popover|tooltip-content)(?: |$)").search
 _MENU = re.compile(r"(?:^|[ _-])(?:menu|dropdown)(?:[-_]items)?(?: |$)").search
@@ -33,6 +36,17 @@ _SOURCE_ONLY = re.compile(r"\]\([^)\n]{0,500}\)|https?://\S+|</?\w[^<>]{0,200}>|
 _NEIGHBOURS = 60  # passages on each side
 
 
+def keep_title(outline: Outline, kept: list[bool], title: str) -> None:
+    """A page without `h1` names itself in a lesser heading, which its `title` repeats."""
+    if outline.with_tag(_H1):
+        return
+    for heading in outline.with_tag(_LESSER_HEADINGS):
+        words = outline.passages[outline.starts[heading]]
+        if len(words) > _SITE_NAME_LENGTH and title.startswith(words):
+            outline.mark(kept, heading, True)
+            return
+
+
 def keep_whole(outline: Outline, kept: list[bool]) -> None:
     """A table or a list with holes misleads, and code among the content is part of it."""
     for block in reversed(outline.with_tag(_WHOLE)):
@@ -41,7 +55,7 @@ def keep_whole(outline: Outline, kept: list[bool]) -> None:
             outline.mark(kept, block, True)
     for block in outline.with_tag(_PRE):
         start = outline.starts[block]
-        if any(kept[max(start - 3, 0) : start]) and not outline.linked[start]:
+        if any(kept[max(start - _NEAR_CODE, 0) : start]):
             kept[start] = True
 
 
