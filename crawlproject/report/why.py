@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 from crawlproject import limits
 from crawlproject.config.sources import last_options
 from crawlproject.config.table import Options
-from crawlproject.crawldb.rowless import rowless_links
 from crawlproject.crawldb.stored_robots import StoredRobots
 from crawlproject.errors import UsageError
 from crawlproject.model import HostRecord, Status, UrlRow
@@ -105,6 +104,8 @@ def _first_known(crawl: Crawl, urls: list[str]) -> UrlRow | None:
 
 def _among_links(crawl: Crawl, config: CrawlConfig, urls: list[str]) -> tuple[UrlRow | None, bool]:
     """The row that the URL would have but for the caps on rows, and whether the search came to its end."""
+    from crawlproject.crawldb.rowless import rowless_links  # slow to import, and seldom needed
+
     deadline, found, is_whole = time.monotonic() + _SEARCH_SECONDS, list[UrlRow](), True
     for rows in rowless_links(crawl, lambda link: link.url in urls):
         found += rows

@@ -201,7 +201,7 @@ class _Rereader:
         for name in self._parser.fields:
             inform(f'The field "{name}" has a value in {counted(self._filled[name], "page")}.')
         if self._parser.rows:
-            say(f"[rows] gives {counted(self._rows, 'row')} in {counted(self._pages_with_rows, 'page')}.")
+            inform(f"[rows] gives {counted(self._rows, 'row')} in {counted(self._pages_with_rows, 'page')}.")
         if self._redacted:
             say(f"{counted(self._redacted, 'page')} stayed unchanged, since code that redacts cannot run here.")
         if self._faults:
