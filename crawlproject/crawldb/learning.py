@@ -163,8 +163,8 @@ class Learning:
             self._lessons[host] = record.lessons if record else {}
         return self._lessons[host]
 
-    def _source_of(self, row: UrlRow) -> Source:
-        page = self._crawl.pages.get(key_of(row.referrer)) if row.referrer else None
+    def _source_of(self, url: str) -> Source:
+        page = self._crawl.pages.get(key_of(url))
         return Source(page.text, page.content) if page else Source()
 
 

@@ -34,7 +34,7 @@ def walk(site, start, limit=2500):
         {},
         {},
     )
-    learner = Learner(lambda: rules, lambda row: sources[row.referrer])
+    learner = Learner(lambda: rules, lambda url: sources.get(url, Source()))
     queue, known, requested, skipped = deque([UrlRow(key_of(ORIGIN + start), ORIGIN + start)]), {ORIGIN + start}, [], []
     while queue and len(requested) < limit:
         row = queue.popleft()

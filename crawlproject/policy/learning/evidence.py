@@ -45,10 +45,13 @@ _FIELD = re.compile(rb"""<(?:textarea|select|input(?![^<>]*type\s*=\s*["']?(?:hi
 
 
 class Source(NamedTuple):
-    """The page that links to a sample."""
+    """A stored page that a sample is compared with."""
 
     text: str = ""
     content: str = ""
+
+
+NO_SOURCE = Source()
 
 
 def is_sorting(pattern: Pattern) -> bool:
@@ -104,7 +107,8 @@ def permalinks_of(page: Page, url: str) -> list[Permalink]:
 class Sample:
     row: UrlRow
     outcome: Outcome
-    source: Source
+    source: Source  # the page that links to it
+    bare: Source = NO_SOURCE  # the page at its path without a query
     news: News = News.NOTHING
     is_first_list: bool = False  # no other with its path has been read, so its items cannot be compared
     has_new_picture: bool = False
@@ -143,9 +147,18 @@ class Sample:
             unpaged = {pair for pair in row.url.partition("?")[2].split("&") if pair != pattern.name[3:]}
             its_path, _, its_query = original.partition("?")
             return Evidence.COPY if its_path == bare and set(filter(None, its_query.split("&"))) == unpaged else None
-        if original == bare or (pattern.is_query_on_any_path and original.startswith(f"{bare}?")):
+        if original == bare or self._repeats_bare or (pattern.is_query_on_any_path and original.startswith(f"{bare}?")):
             return Evidence.COPY
         return Evidence.NOINDEX if pattern.is_query_on_any_path and row.noindex else None
+
+    @property
+    def repeats_own_path(self) -> bool:
+        """Has it the very text of a page with its path: the one without a query, or the one that links to it?"""
+        if self._repeats_bare:
+            return True
+        row, page = self.row, self.outcome.page
+        is_same_path = row.url.partition("?")[0] == (row.referrer or "").partition("?")[0]
+        return is_same_path and not self.has_new_items and bool(page and page.text and page.text == self.source.text)
 
     @property
     def is_known_list(self) -> bool:
@@ -232,6 +245,10 @@ class Sample:
             if is_short and self.news < News.TEXT and not self._is_list:
                 return Evidence.FORM if _FIELD(inside) else Evidence.COMMAND
         return None
+
+    @property
+    def _repeats_bare(self) -> bool:
+        return bool(self._content) and self._content == self.bare.content and not self.has_new_picture
 
     @property
     def _content(self) -> str:

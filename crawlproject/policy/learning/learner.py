@@ -15,6 +15,7 @@ from cachetools import LRUCache
 
 from crawlproject.model import Outcome, Page, Rejection, Role, Status, UrlRow
 from crawlproject.policy.learning.evidence import (
+    NO_SOURCE,
     Sample,
     Source,
     is_sorting,
@@ -71,8 +72,6 @@ _DATA_READ = 20_000
 _LOADED = (Role.SCRIPT, Role.ASSET)
 _TRAPS = (Kind.FAMILY, Kind.WIDER)
 _FIGURE = re.compile(r"\d+")
-#: One sample that shows this makes no document, whatever the others of its pattern turn out to be.
-_ENOUGH_ALONE = (Evidence.REVISION, Evidence.COMMAND)
 _SURE = (Evidence.FORMAT, Evidence.REVISION, Evidence.DATA)
 
 Lessons = Mapping[str, Rejection]
@@ -119,7 +118,7 @@ class _Pace:
 class Learner:
     """Watches answers go by, in bounded memory. To forget only makes it slower to leave a pattern out."""
 
-    def __init__(self, rules: Callable[[], Rules], source_of: Callable[[UrlRow], Source]) -> None:
+    def __init__(self, rules: Callable[[], Rules], source_of: Callable[[str], Source]) -> None:
         self._rules = rules
         self._source_of = source_of
         self._tallies: LRUCache[tuple[str, str], _Tally] = LRUCache(_PATTERNS_KEPT)
@@ -249,7 +248,9 @@ class Learner:
             sample.has_new_items = has_new_items and (listed is not None or (is_sample and not sample.is_first_list))
         anchors = (link.anchor for link in page.links)
         if is_sample:
-            sample.source = self._source_of(row)
+            path, _, query = row.url.partition("?")
+            sample.source = self._source_of(row.referrer) if row.referrer else NO_SOURCE
+            sample.bare = self._source_of(path) if query else NO_SOURCE
         if row.duplicate_of is not None:
             self._note_pace(row, News.NOTHING)
         elif is_sample or is_list:
@@ -319,8 +320,9 @@ class Learner:
             tally, evidence = self._tally(row.host, pattern.name), sample.evidence(pattern)
             tally.answers += row.digest is not None or evidence is not None
             self._note_unlike(row, pattern)
-            if evidence in _ENOUGH_ALONE or (evidence is not None and pattern.kind is Kind.PARAMETER):
-                finding.views.setdefault(row.key, evidence)
+            alone = _enough_alone(sample, pattern, evidence)
+            if alone is not None:
+                finding.views.setdefault(row.key, alone)
             if self._leads_on(sample, pattern, evidence, found, lessons) or (evidence is None and sample.has_new_items):
                 if _may_have_caused(pattern, patterns, row):
                     tally.restart(patience=1 if is_sorting(pattern) or tally.patience == _MOST_PATIENCE else 2)
@@ -330,9 +332,7 @@ class Learner:
                 # An empty list says nothing of the others, unless a barren page has made it up.
                 if evidence is not Evidence.EMPTY or row.barren_hops > 0:
                     self._count(pattern, row, evidence, self._run_needed(sample, pattern, evidence), finding)
-            elif pattern.kind is Kind.QUERY and sample.is_known_list and not sample.is_first_list:
-                finding.views.setdefault(row.key, Evidence.LIST)  # but the next query may name another list
-            elif _is_page(sample, pattern) and _may_have_caused(pattern, patterns, row):
+            elif alone is None and _is_page(sample, pattern) and _may_have_caused(pattern, patterns, row):
                 # The first view of a kind shows that kind's own headings, and a wrong guess copies a right one.
                 is_expected = tally.answers == 1 and (sample.is_named(pattern) or pattern.kind is Kind.GUESS)
                 tally.restart(patience=1 if is_expected or is_sorting(pattern) else 2)
@@ -463,6 +463,19 @@ class Learner:
         """The other families that a page has new links into, unless they too have run dry."""
         names = {family_of(new.url) for new in found if new.role not in _LOADED} - {source_family}
         return {name for name in names if name not in self._paces or self._paces[name].dry < _DRY_RUN}
+
+
+def _enough_alone(sample: Sample, pattern: Pattern, evidence: Evidence | None) -> Evidence | None:
+    """Why this one sample is to make no document, whatever the others of its pattern turn out to be."""
+    if evidence in (Evidence.REVISION, Evidence.COMMAND, Evidence.LIST):
+        return evidence
+    if sample.has_new_picture or not sample.row.readable:
+        return None
+    if pattern.kind is Kind.QUERY and sample.repeats_own_path:
+        return Evidence.COPY
+    if pattern.kind is Kind.QUERY and sample.is_known_list and not sample.is_first_list:
+        return Evidence.LIST
+    return evidence if pattern.kind is Kind.PARAMETER else None
 
 
 def _may_have_caused(pattern: Pattern, patterns: Sequence[Pattern], row: UrlRow) -> bool:
