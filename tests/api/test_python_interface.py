@@ -49,7 +49,8 @@ def test_the_types_have_the_names_of_the_options_and_the_listings():
     for kind, columns in [
         (crawlproject.UrlRecord, records.URL_COLUMNS),
         (crawlproject.LinkRecord, records.BROKEN_LINK_COLUMNS),
-        (crawlproject.ChangeRecord, records.CHANGE_COLUMNS),
+        (crawlproject.ChangeRecord, (*records.CHANGE_COLUMNS, "diff")),
+        (crawlproject.VersionRecord, records.HISTORY_COLUMNS),
     ]:
         assert tuple(field.name for field in fields(kind)) == columns
 
