@@ -1,4 +1,4 @@
-"""Fixed limits on what a site can make us do. docs/limits.md lists them for users."""
+"""Fixed limits on what a site can make us do. docs/reference/limits.md lists them for users."""
 
 KIB = 1024
 MIB = 1024 * KIB

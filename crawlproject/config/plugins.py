@@ -110,7 +110,9 @@ def build(settings: BaseSettings, setting: str, path: Any, method: str | None = 
     except Exception as error:
         raise UsageError(f"{setting}: {path} cannot be loaded: {error}") from None
     if method and not callable(getattr(plugin, method, None)):
-        raise UsageError(f"{setting}: {path} has no method `{method}`. docs/extending.md shows what it needs.")
+        raise UsageError(
+            f"{setting}: {path} has no method `{method}`. docs/reference/extending.md shows what it needs."
+        )
     return plugin
 
 

@@ -1,4 +1,4 @@
-"""The table of options. It feeds `-a`, flags, profiles, settings, --help and docs/options.md."""
+"""The table of options. It feeds `-a`, flags, profiles, settings, --help and docs/reference/options.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`crawlproject.crawl` and `open_crawl`, and the examples in docs/python.md as they are written."""
+"""`crawlproject.crawl` and `open_crawl`, and the examples in docs/reference/python.md as they are written."""
 
 import re
 import signal
@@ -21,7 +21,7 @@ from fixtures.witness import Reply, page
 def test_the_examples_run_and_are_well_typed(product, site, foreign, tmp_path):
     fixture.build(site, foreign)
     site["/about"] = page("/nowhere")
-    text = (PROJECT / "docs/python.md").read_text()
+    text = (PROJECT / "docs/reference/python.md").read_text()
     text = text.replace("http://127.0.0.1:8000/", site.url()).replace('"demo"', repr(product.name))
     printed = {}
     for source, name in re.findall(r"```python\n(# (\S+)\n.*?)```", text, re.S):

@@ -1,4 +1,4 @@
-"""What one page's bad response does to its document: the table in docs/recrawl.md."""
+"""What one page's bad response does to its document: the table in docs/reference/recrawl.md."""
 
 import pytest
 

@@ -148,7 +148,7 @@ def notebook(words, link):
 @pytest.mark.slow
 def test_the_parser_in_the_docs_serves_reparse_and_crawls(product, site, tmp_path):
     for content, name in re.findall(
-        r"```\w+\n(# (notebook\.\w+)\n.*?)```", (PROJECT / "docs/documents.md").read_text(), re.S
+        r"```\w+\n(# (notebook\.\w+)\n.*?)```", (PROJECT / "docs/reference/documents.md").read_text(), re.S
     ):
         (tmp_path / name).write_text(content)
     product.env["PYTHONPATH"], product.forked = str(tmp_path), False

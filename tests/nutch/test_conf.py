@@ -153,7 +153,7 @@ def test_index_fields_and_normaliser_rules_are_carried_over(tmp_path):
 
 
 def test_the_docs_name_every_plugin_with_its_counterpart():
-    rows = re.findall(r"^\| (`.*?) \| (.*) \|$", (PROJECT / "docs/nutch.md").read_text(), re.M)
+    rows = re.findall(r"^\| (`.*?) \| (.*) \|$", (PROJECT / "docs/reference/nutch.md").read_text(), re.M)
     counterparts = {name: ours for theirs, ours in rows for name in re.findall(r"`(.*?)`", theirs)}
     assert PLUGINS - counterparts.keys() == set()
     assert {name for name in PLUGINS if counterparts[name].startswith("None")} == LACKING

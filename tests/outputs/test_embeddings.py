@@ -139,7 +139,7 @@ def test_a_chunk_that_arrived_just_before_a_crash_is_deleted_and_a_rejected_one_
 
 @pytest.mark.slow
 def test_the_documented_vector_store_is_kept_in_step_with_a_real_model(product, site, tmp_path):
-    examples = re.findall(r"```\w+\n(# (\S+)\n.*?)```", (PROJECT / "docs/search.md").read_text(), re.S)
+    examples = re.findall(r"```\w+\n(# (\S+)\n.*?)```", (PROJECT / "docs/reference/search.md").read_text(), re.S)
     for source, name in examples:
         (tmp_path / name).write_text(source.replace("https://docs.example.com/", site.url()))
     assert len((tmp_path / "chunks_db.py").read_text().splitlines()) < 20

@@ -14,8 +14,8 @@ from fixtures.witness import Reply, in_turn, page, prose, redirect
 
 @pytest.fixture
 def example(tmp_path, site):
-    """A folder with the files of the example in docs/outputs.md, aimed at the test's site."""
-    blocks = re.findall(r"```\w+\n# (\S+)\n(.*?)```", (PROJECT / "docs/outputs.md").read_text(), re.DOTALL)
+    """A folder with the files of the example in docs/reference/outputs.md, aimed at the test's site."""
+    blocks = re.findall(r"```\w+\n# (\S+)\n(.*?)```", (PROJECT / "docs/reference/outputs.md").read_text(), re.DOTALL)
     for name, text in blocks:
         (tmp_path / name).write_text(text.replace("https://example.com/", site.url()))
     return tmp_path

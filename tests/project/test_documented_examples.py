@@ -1,4 +1,4 @@
-"""Runs the examples in docs/spiders.md and docs/extending.md as they are written."""
+"""Runs the examples in docs/reference/spiders.md and docs/reference/extending.md as they are written."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from product import BIN, PROJECT
 from fixtures import site as fixture
 from fixtures.witness import page
 
-TEXT = "".join((PROJECT / "docs" / name).read_text() for name in ("spiders.md", "extending.md"))
+TEXT = "".join((PROJECT / "docs/reference" / name).read_text() for name in ("spiders.md", "extending.md"))
 
 
 @pytest.fixture

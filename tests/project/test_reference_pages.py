@@ -14,7 +14,7 @@ from crawlproject.outputs.listings import records
 
 
 def page(name):
-    return (PROJECT / f"docs/{name}.md").read_text()
+    return (PROJECT / f"docs/reference/{name}.md").read_text()
 
 
 def test_the_table_of_options_has_each_with_its_marks_and_default():
@@ -29,7 +29,7 @@ def test_every_command_status_and_reason_has_a_row():
 
 def test_every_field_of_a_record_is_named():
     columns = {column for name, each in vars(records).items() if name.endswith("_COLUMNS") for column in each}
-    assert {*columns, *Via} - set(re.findall(r"`(\w+)`", page("commands"))) == set()
+    assert {*columns, *Via} - set(re.findall(r"`(\w+)`", page("commands") + page("quality"))) == set()
     assert set(Document.__dataclass_fields__) - set(re.findall(r"`(\w+)`", page("outputs"))) == set()
 
 
@@ -39,8 +39,8 @@ def test_every_link_between_pages_leads_somewhere():
         return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
     broken = []
-    for path in [PROJECT / "README.md", *(PROJECT / "docs").glob("*.md")]:
-        for file, anchor in re.findall(r"\]\(([\w./]*)(?:#([\w-]+))?\)", path.read_text()):
+    for path in [*PROJECT.glob("*.md"), *(PROJECT / "docs").rglob("*.md")]:
+        for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", path.read_text()):
             target = path.parent / file if file else path
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{path.name}: {file}#{anchor}")

@@ -1,4 +1,4 @@
-"""An output that the user names in CRAWLPROJECT_OUTPUTS. docs/outputs.md states what it must do."""
+"""An output that the user names in CRAWLPROJECT_OUTPUTS. docs/reference/outputs.md states what it must do."""
 
 from __future__ import annotations
 

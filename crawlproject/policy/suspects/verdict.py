@@ -213,7 +213,7 @@ def _has_passed(group: Group, evidence: HostEvidence, context: ReviewContext) ->
 
 
 def as_accepted(group: Group, outcome: Outcome, has_credentials: bool) -> Outcome:
-    """What is stored of a bad response from a host that answers well. docs/recrawl.md has this as a table."""
+    """What is stored of a bad response from a host that answers well. docs/reference/recrawl.md has this as a table."""
     row, failure = outcome.row, group.failure
     has_page = row.digest is not None and (row.readable or failure is not Failure.REFUSED)
     asks_to_sign_in = failure is Failure.SIGN_IN or outcome.http_status == 401
