@@ -134,7 +134,7 @@ class Learner:
         patterns = [pattern for pattern in left if pattern.kind not in _TRAPS]
         patterns += [each for each in rules.view_patterns(row) if each not in left and self._is_open(each, row)]
         if row.role in _LOADED:
-            self._count_sample(Sample(row, outcome, Source(), News.TEXT), patterns, found, lessons, finding)
+            self._count_sample(Sample(row, outcome, NO_SOURCE, news=News.TEXT), patterns, found, lessons, finding)
             return finding
         sample = self._read(row, outcome, found, is_sample=bool(patterns), closely=bool(left))
         is_view = self._count_revision(row, outcome.page, finding)
@@ -231,7 +231,7 @@ class Learner:
     # What a page has that is new.
 
     def _read(self, row: UrlRow, outcome: Outcome, found: Sequence[UrlRow], is_sample: bool, closely: bool) -> Sample:
-        page, sample = outcome.page, Sample(row, outcome, Source())
+        page, sample = outcome.page, Sample(row, outcome, NO_SOURCE)
         if outcome.status is not Status.FETCHED:
             return sample
         if page is None or not page.readable:
