@@ -17,8 +17,8 @@ from crawlproject.model import SKIPPED_STATES, Outcome, Rejection, SkipReason, S
 from crawlproject.policy.learning.evidence import Source
 from crawlproject.policy.learning.learner import Finding, Learner
 from crawlproject.policy.learning.lessons import Evidence
-from crawlproject.policy.url_patterns import Pattern, is_from_data, list_of, view_patterns
-from crawlproject.policy.urls import key_of, without_params
+from crawlproject.policy.url_patterns import Kind, Pattern, folder_patterns, is_from_data, list_of, view_patterns
+from crawlproject.policy.urls import key_of, path_of, without_params
 
 _HOSTS_KEPT = 5000
 _DATA_KEPT = 20_000
@@ -51,10 +51,19 @@ class Learning:
         left = rules.left_patterns(row, self._lessons_of(row.host))
         if not left:
             return True
+        if self._is_view_of_revision(row, left):
+            return row.sample
         if row.key not in self._samples:
             self._samples[row.key] = self._is_only_address(row, left) or self._learner.wants_sample(row, left)
         row.sample = row.sample or self._samples[row.key]
         return row.sample
+
+    def _is_view_of_revision(self, row: UrlRow, left: list[Pattern]) -> bool:
+        """A tag's own history says nothing about the histories of files, so it would be a misleading sample."""
+        if left[0].kind is not Kind.SHAPE or row.referrer is None:
+            return False
+        lessons = self._lessons_of(row.host)
+        return any(folder.name in lessons for folder in folder_patterns(path_of(row.referrer)))
 
     def _is_only_address(self, row: UrlRow, left: list[Pattern]) -> bool:
         """A query that other paths ignore is needless only if the crawl knows the URL without it.
