@@ -92,7 +92,7 @@ def cpu_seconds(files):
     times = []
     for _ in range(3):
         start = time.process_time()
-        LiteralFinder().add_links([], scripts)
+        LiteralFinder().find(scripts)
         times.append(time.process_time() - start)
     return min(times)
 

@@ -79,10 +79,11 @@ class MarkdownSource(NamedTuple):
     selectors: Selectors
     choice: Sequence[int] | None
     edges: tuple[int, int]  # how many lines to leave out at each end
+    is_unedited: bool = False  # no code of the user's can have made the main text
 
 
 def make_markdown(source: MarkdownSource) -> str | None:
-    """None if the response does not give the main text, which a user's code or another release may have made."""
+    """None if the response does not give the main text, unless an earlier extractor is sure to be the cause."""
     from crawlproject.extract.html.markdown import markdown_of
 
     url, response = source.url, source.response
@@ -91,9 +92,14 @@ def make_markdown(source: MarkdownSource) -> str | None:
     content = as_chosen(view, source.choice, source.main_text) if source.choice else None
     if content is None:
         content = choose(view, None if isinstance(response, str) else if_substantial(fallback_of(view)))
-    return (
-        markdown_of(content.without_lines(*source.edges), view.base(url)) if content.text == source.main_text else None
-    )
+    edges = source.edges
+    if content.text != source.main_text:
+        if not source.is_unedited:
+            return None
+        stored, found = source.main_text.split("\n"), content.text.split("\n")
+        first, last = edges
+        edges = first * (stored[:first] == found[:first]), last * (stored[::-1][:last] == found[::-1][:last])
+    return markdown_of(content.without_lines(*edges), view.base(url))
 
 
 def start_in_pool(work: Callable[[], T], size: int, seconds: float = PARSE_SECONDS, is_slow: bool = False) -> Future[T]:

@@ -59,7 +59,11 @@ class _Maker:
             return lambda: page.content if row.content_type in _MARKDOWN_TYPES else None
         selectors = Selectors(*page.selectors or ())
         response = page.dom or page.capture
-        parts = jobs.MarkdownSource(row.url, row.content_type, response, page.content, selectors, page.choice, edges)
+        # Only our own reader gives these, and an edit of such a page is stored with its Markdown.
+        is_unedited = bool(page.headings or page.structured or page.main_text or page.choice)
+        parts = jobs.MarkdownSource(
+            row.url, row.content_type, response, page.content, selectors, page.choice, edges, is_unedited
+        )
         work = partial(jobs.make_markdown, parts)
         size = len(page.dom or page.capture.body)
         self._first_bytes = self._first_bytes - size if size <= _SMALL_BYTES else 0

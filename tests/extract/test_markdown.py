@@ -12,6 +12,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from crawlproject.extract.html.content import content_of
 from crawlproject.extract.html.markdown import markdown_of
+from crawlproject.extract.jobs import MarkdownSource, make_markdown
 from crawlproject.extract.markdown import text_as_markdown
 from crawlproject.model import Selectors
 
@@ -171,3 +172,10 @@ def test_no_text_of_a_page_becomes_markup(seed, with_tex):
         assert all(address.startswith("http://h.test/ours") for address in addresses), (markup, written)
         if with_tex or "\\" not in content.text:
             assert re.sub(unseen, "", body.text()) == re.sub(unseen, "", content.text), (markup, written)
+
+
+def test_a_page_that_an_earlier_extractor_read_keeps_its_markup_unless_it_may_have_been_edited():
+    markup = '<main><p>Menu</p><p>Take <a href="/tea">tea</a>, <math><mfrac><mn>3</mn><mn>4</mn></mfrac></math></p>'
+    source = MarkdownSource("http://h.test/", "text/html", markup, "Menu\nTake tea, 34", Selectors(), None, (1, 0))
+    assert make_markdown(source) is None
+    assert make_markdown(source._replace(is_unedited=True)) == r"Take [tea](http://h.test/tea), $\frac{3}{4}$"

@@ -17,7 +17,7 @@ _WHOLE = tag_ids("table tr ul ol dl blockquote")
 _LESSER_HEADINGS = tag_ids("h2 h3")
 _SITE_NAME_LENGTH = 15
 _MOSTLY = 0.7
-_PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?(?:[€£円]|kr\b|zł|USD|EUR|CHF)|(?:USD|EUR|CHF) ?\d").search
+find_price = re.compile(r"[$€£¥₹] ?\d|\d ?(?:[€£円]|kr\b|zł|USD|EUR|CHF)|(?:USD|EUR|CHF) ?\d").search
 _STOCK = re.compile(
     r"(?:in|out of|low|en|de) stock|sold out|(?:un|not )available|back-?order|auf lager|lieferbar|ausverkauft|épuisé"
     r"|agotado|esaurito|op voorraad|uitverkocht|в наличии|在庫",
@@ -66,7 +66,7 @@ def keep_offer(outline: Outline, kept: list[bool], is_product: bool) -> None:
         start = outline.starts[title]
         near = range(max(start - 2, 0), min(start + _NEAR_TITLE, len(kept)))
         lines = [at for at in near if len(outline.passages[at]) < _OFFER_LENGTH]
-        prices = [at for at in lines if at > start and _PRICE(outline.passages[at])]
+        prices = [at for at in lines if at > start and find_price(outline.passages[at])]
         is_named = any(_has_name(outline, block, "product") for block in outer[:4])
         if not prices or not (is_product or is_named or _has_name(outline, outline.owners[prices[0]], "price")):
             continue
@@ -84,7 +84,7 @@ def keep_prices_on_cards(outline: Outline, slots: Slots, kept: list[bool]) -> No
     first = kept.index(True) if any(kept) else len(kept)
     end = len(kept) - kept[::-1].index(True) + _NEAR_TITLE if any(kept) else 0
     for at, passage in enumerate(outline.passages[first:end], first):
-        if len(passage) < _OFFER_LENGTH and _PRICE(passage):
+        if len(passage) < _OFFER_LENGTH and find_price(passage):
             by_slot[slots.of_blocks[outline.owners[at]]].append(at)
     for slot, prices in by_slot.items():
         if slot and len(prices) >= _FEWEST_CARDS and sum(kept[at] for at in prices) < len(prices):

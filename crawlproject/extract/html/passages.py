@@ -13,6 +13,7 @@ from functools import lru_cache
 from itertools import accumulate, compress
 
 from crawlproject.extract.html.content import LEVELS, Content
+from crawlproject.extract.html.corrections import find_price
 from crawlproject.extract.html.outline import Outline
 from crawlproject.extract.html.text import tag_ids
 from crawlproject.policy.changes import DOUBTFUL, OWN, TARGET, stable_lines, stable_target
@@ -39,7 +40,6 @@ _RECOMMENDS = re.compile(
     r"|customers (?:who|also)|(?:recent|latest) (?:posts|comments)|more (?:from|like))\b.{0,40}",
     re.I,
 ).fullmatch
-_PRICE = re.compile(r"[$€£¥₹] ?\d|\d ?(?:[€£円]|kr\b|zł|USD|EUR|CHF)").search
 _COUNTER_LENGTH = 20
 _MOST_TARGETS = 2000
 
@@ -101,7 +101,7 @@ class _Regions:
                 marks.append(DOUBTFUL)
             elif is_link:
                 marks.append(DOUBTFUL if at in main and not margin else "")
-            elif at in story or at in main or not (main or margin) or _PRICE(passage):
+            elif at in story or at in main or not (main or margin) or find_price(passage):
                 marks.append(DOUBTFUL)
             else:
                 marks.append("")

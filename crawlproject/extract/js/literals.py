@@ -25,9 +25,6 @@ class LiteralFinder:
     def __init__(self) -> None:
         self._cache: LRUCache[int, list[Mention]] = LRUCache(_CACHE_BYTES, _weight)  # by the source's hash
 
-    def add_links(self, links: list[Link], scripts: Sequence[Script]) -> list[Link]:
-        return merged(links, self.find(scripts))
-
     def find(self, scripts: Sequence[Script], piece_bytes: int = _SCRIPT_BYTES) -> list[Link]:
         """A script over `piece_bytes` is read in pieces, since a syntax tree takes some fifty times its room."""
         found = (

@@ -11,7 +11,7 @@ ORIGIN = "https://s.test"
 
 
 def found(source):
-    links = LiteralFinder().add_links([], [Script(source, f"{ORIGIN}/js/app.js", f"{ORIGIN}/shop/")])
+    links = LiteralFinder().find([Script(source, f"{ORIGIN}/js/app.js", f"{ORIGIN}/shop/")])
     described = ((link.role.name, link.method, unquote(link.url.removeprefix(ORIGIN))) for link in links)
     return "; ".join(sorted(" ".join(filter(None, parts)) for parts in described))
 

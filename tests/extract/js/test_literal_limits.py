@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from crawlproject.extract.js import literals
 from crawlproject.extract.js.literals import LiteralFinder
+from crawlproject.extract.js.merging import merged
 from crawlproject.model import Link, Role, Script, Via
 from crawlproject.policy.urls import normalize
 
@@ -13,7 +14,7 @@ PAGE = "https://s.test/shop/"
 
 
 def links_of(source, links=(), finder=None, url="https://cdn.test/js/app.js", base=PAGE):
-    return (finder or LiteralFinder()).add_links(list(links), [Script(source, url, base)])
+    return merged(links, (finder or LiteralFinder()).find([Script(source, url, base)]))
 
 
 def test_a_url_keeps_its_highest_role_and_the_markups_anchor():
