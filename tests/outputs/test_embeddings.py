@@ -2,12 +2,9 @@
 
 import json
 import re
-import sqlite3
-from contextlib import closing
 
 import numpy as np
 import pytest
-import sqlite_vec
 from outputs.embedder import Embedder, exported_chunks, manual, pump_site
 from outputs.test_follow import commit
 from product import PROJECT
@@ -139,6 +136,8 @@ def test_a_chunk_that_arrived_just_before_a_crash_is_deleted_and_a_rejected_one_
 
 @pytest.mark.slow
 def test_the_documented_vector_store_is_kept_in_step_with_a_real_model(product, site, tmp_path):
+    import lancedb
+
     examples = re.findall(r"```\w+\n(# (\S+)\n.*?)```", (PROJECT / "docs/search.md").read_text(), re.S)
     for source, name in examples:
         (tmp_path / name).write_text(source.replace("https://docs.example.com/", site.url()))
@@ -150,11 +149,8 @@ def test_the_documented_vector_store_is_kept_in_step_with_a_real_model(product, 
         assert result.code == 0, result.err
         site["/pump"], site["/old"] = manual(oil="every month"), NOT_FOUND
     chunks = exported_chunks(product)
-    with closing(sqlite3.connect(tmp_path / "chunks.db")) as db:
-        db.enable_load_extension(True)
-        sqlite_vec.load(db)
-        nearest = db.execute("SELECT id FROM chunks WHERE vector MATCH ? AND k = 99", [json.dumps(chunks[1]["vector"])])
-        ids = [name for [name] in nearest]
+    table = lancedb.connect(tmp_path / "vectors").open_table("chunks")
+    ids = [row["id"] for row in table.search(chunks[1]["vector"]).limit(99).to_list()]
     assert (ids[0], sorted(ids)) == (chunks[1]["id"], sorted(chunk["id"] for chunk in chunks))
     assert product.rows("search", "freezing weather")[0]["passage_url"] == site.url("/pump#frost")
 

@@ -181,3 +181,10 @@ def test_a_forgotten_page_leaves_no_text_in_the_index(product, site, crawl):
     assert len(product.rows("search", "Quarrendon")) == 1
     product.command("forget", site.url())
     assert SearchIndex(crawl).listings([key_of(site.url())]) == {}
+
+
+def test_the_words_that_frame_a_question_find_nothing_by_themselves(crawl):
+    assert search([crawl], "How do I dive?", 5).hits == []
+    url = commit(crawl, "a", "How do I know what to do?")
+    assert search([crawl], "How do I dive?", 5).hits == []
+    assert [hit.url for hit in search([crawl], "What do I do?", 5).hits] == [url]

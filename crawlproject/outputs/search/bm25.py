@@ -36,14 +36,15 @@ class Scorer:
         return int(np.count_nonzero(self._worths[word]))
 
     def scores(self, rarities: dict[str, float]) -> NDArray[np.float64]:
-        """By the documents' numbers, with 0 for those that have none of the words."""
+        """By the documents' numbers, with 0 for those that have none of the words that name the subject."""
         total = np.zeros(len(self._sizes))
-        is_on_subject = np.zeros(len(self._sizes), bool)
+        is_on_subject, is_all_framing = np.zeros(len(total), bool), np.ones(len(total), bool)
         for word, worth in self._worths.items():
             weights = np.array([self._query.weight(word, language) for language in self._languages])[self._labels]
             total += rarities[word] * weights * worth
             is_on_subject |= (weights == 1) & (worth > 0)
-        return total * is_on_subject if is_on_subject.any() else total
+            is_all_framing &= weights < 1
+        return total * (is_on_subject | is_all_framing)
 
     def has_all(self) -> NDArray[np.bool_]:
         found: NDArray[np.bool_] = np.all([worth > 0 for worth in self._worths.values()], axis=0)

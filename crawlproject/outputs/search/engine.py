@@ -114,8 +114,8 @@ class _Search:
         if meanings:
             share = _MEANING_IN_A_QUESTION if self._query.is_question else _MEANING_IN_KEYWORDS
             _add_meaning(best, rest, meanings, share)
-        ranked = best + rest
-        ranked.sort(key=lambda each: -each.score)
+        best.sort(key=lambda each: (len(each.listing.url), each.listing.url))  # for ties
+        ranked = sorted(best + rest, key=lambda each: -each.score)
         hits = [self._hit(candidate) for candidate in ranked[offset : offset + limit]]
         return Results(hits, total, not (self._needs_all or self._query.is_question or meanings))
 
