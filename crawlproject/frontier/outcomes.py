@@ -42,10 +42,9 @@ def outcome_of(context: RunContext, state: RequestState, result: Response | Base
         outcome.response_hash = state.response_hash
         outcome.links = [*links, *page.links] if page else links
         if page is not None and page.readable and state.row.request is None:
-            if b"Set-Cookie" in result.headers:
-                cookies = [value.decode("latin-1") for value in result.headers.getlist(b"Set-Cookie")]
-                page.links = without_session_ids(state.row.url, page.links, cookies)
-                outcome.links = [*links, *page.links]
+            cookies = [value.decode("latin-1") for value in result.headers.getlist(b"Set-Cookie")]
+            page.links = without_session_ids(state.row.url, page.links, cookies)
+            outcome.links = [*links, *page.links]
             _read_as_other_status(context, outcome, capture, page)
         outcome.links_ahead = 0 if links else state.scraped.links_ahead
     elif status == 304 and state.row.digest is not None:

@@ -62,7 +62,7 @@ def page_showing(row: UrlRow) -> str | None:
     path = path_of(row.url)
     if "markdown" not in (row.content_type or "") and not (row.content_type == PLAIN and path.endswith(".md")):
         return None
-    if row.referrer and row.via is Via.LINK and not path_of(row.referrer).endswith((".txt", ".md")):
+    if row.referrer and row.via in (Via.LINK, Via.DOM) and not path_of(row.referrer).endswith((".txt", ".md")):
         return row.referrer
     return row.url.removesuffix(".md").removesuffix("index.html") if row.url.endswith(".md") else None
 
