@@ -1,4 +1,4 @@
-"""Installs the programs that the tests start. bin/test runs this first, so that no test waits for a download."""
+"""Installs the programs and the model that the tests need. bin/test runs this first, so no test downloads them."""
 
 import os
 import shutil
@@ -9,8 +9,11 @@ import search_servers
 from cluster import find_mongos
 from network.socks_server import find_microsocks
 
+from crawlproject.outputs.embed.local import LocalModel
 from crawlproject.render.chromium import NoBrowser, find_chromium
 from crawlproject.store.managed.install import find_mongod
+
+MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
 def provide_chromium():
@@ -37,6 +40,7 @@ def provide(quick):
         provide_chromium()
         find_mongos()
         find_microsocks()
+        LocalModel(MODEL)
 
 
 if __name__ == "__main__":

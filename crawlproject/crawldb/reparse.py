@@ -31,7 +31,8 @@ _BATCH_BYTES = 16 * MIB
 
 @dataclass(slots=True)
 class Reparsed:
-    revised: int = 0  # documents that appeared, differ or were withdrawn
+    changed: int = 0  # documents that appeared, were withdrawn, or have other selectors, fields or redactions
+    improved: int = 0  # those that only today's extractor makes differ
     found: int = 0  # new URLs that are to be fetched
 
 
@@ -55,16 +56,25 @@ def reparse(writer: Writer, config: CrawlConfig, reread: Reread) -> Reparsed:
         units = writer.commit(partial(_update, results, stored, config, memory))
         memory.learn(units[-1].rows.values())
         memory.write_credits(crawl.urls)
+        altered = {result.row.key for result in results if _is_altered(result.stored, result.page)}
         for unit in units:
             for row in unit.written:
                 before = unit.before.get(row.key)
                 tally.found += before is None and row.status is Status.UNFETCHED
-                tally.revised += before is not None and (before.revised or 0) < began <= (row.revised or 0)
+                if before is not None and (before.revised or 0) < began <= (row.revised or 0):
+                    has_changed = row.key in altered or (before.document, before.digest) != (row.document, row.digest)
+                    tally.changed += has_changed
+                    tally.improved += not has_changed
         for result in results:
             templates.note_page(result.row.host)
     memory.write_credits(crawl.urls, now=True)
     templates.learn()
     return tally
+
+
+def _is_altered(old: StoredPage, new: Page) -> bool:
+    """By the user's options or code."""
+    return (old.fields or {}, old.rows, old.redacted_by) != (new.fields, new.rows, new.redacted_by)
 
 
 def _results(writer: Writer, reread: Reread) -> Iterator[list[_Result]]:

@@ -72,9 +72,11 @@ def reparse_crawl(sources: OptionSources, settings: BaseSettings) -> None:
             reader = _Rereader(config, pipelines, meter.add, has_own_spider=entry.spider is not None)
             tally = reparse(writer, config, reader.reread)
     inform(
-        f'Parsed {counted(meter.count, "response")} of "{crawl.name}" again: {counted(tally.revised, "document")} '
+        f'Parsed {counted(meter.count, "response")} of "{crawl.name}" again: {counted(tally.changed, "document")} '
         f"changed, {counted(tally.found, 'new URL')}."
     )
+    if tally.improved:
+        inform(f"{counted(tally.improved, 'other document')} got better text or metadata, which is no change.")
     reader.report()
     if tally.found:
         inform(f"`{program()} run --crawl {crawl.name}` fetches what is new.")

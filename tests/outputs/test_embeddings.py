@@ -8,6 +8,7 @@ import pytest
 from outputs.embedder import Embedder, exported_chunks, manual, pump_site
 from outputs.test_follow import commit
 from product import PROJECT
+from provide import MODEL
 
 from crawlproject.errors import CrawlError
 from crawlproject.outputs.embed.embeddings import Embeddings
@@ -17,8 +18,6 @@ from crawlproject.outputs.index.follow import Reach, follow
 from crawlproject.outputs.index.own import OwnOutput
 from crawlproject.progress import ProgressMeter
 from fixtures.witness import NOT_FOUND, Reply, prose
-
-MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
 @pytest.fixture
