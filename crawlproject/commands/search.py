@@ -16,12 +16,12 @@ class Search(ListingCommand):
 
     Ask a question, or give keywords. Case, accents, endings and punctuation make no difference, and no word is an
     operator. If the crawl has `embed`, meaning counts too. The first search builds an index, and later ones bring
-    it up to date. --format jsonl and --format csv add the passage that answers.
+    it up to date. --format jsonl and --format csv add the whole passage that answers.
     """
 
     arguments = "WORD…"
     columns = ("url", "title", "score", "snippet", "passage", "passage_url", "crawl")
-    shown = ("url", "title")
+    shown = ("url", "title", "snippet")
 
     def add_own_options(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument(

@@ -42,7 +42,8 @@ def is_running(process):
 def test_chromium_is_looked_for_on_the_path_and_then_among_playwrights_downloads(monkeypatch, tmp_path):
     def program(path):
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / path).touch(0o755)
+        (tmp_path / path).write_text("#!/bin/sh\n")
+        (tmp_path / path).chmod(0o755)
         return str(tmp_path / path)
 
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
