@@ -127,7 +127,7 @@ def test_results_come_best_first_in_any_language_and_no_word_is_an_operator(prod
     assert (row["title"], row["snippet"]) == ("北京", "我们在北京大学学习。")
     some = product.run("search", "kebun", "narwhal", "--crawl", product.name)
     assert "No page has all" in some.err
-    assert some.out.split() == ["URL", "TITLE", site.url("/3"), "Kebun"]
+    assert some.out.split()[:5] == ["URL", "TITLE", "SNIPPET", site.url("/3"), "Kebun"]
     product.run("search", "x", "--limit", "0", "--crawl", product.name).refused(2, "--limit")
 
 
