@@ -18,7 +18,8 @@ from xxhash import xxh3_128_hexdigest
 from crawlproject.model import Page
 from crawlproject.policy.urls import normalize
 
-#: The marks: a passage of the page's own, one that may be its site's, and the target of a link or an image.
+#: The marks: a passage of the page's own, one that may be its site's, and the target of a link or an image,
+#: which has one of the other two next.
 OWN, DOUBTFUL, TARGET = "=", "?", ">"
 FEWEST_SHARING = 2  # other pages, for a line to be their site's
 
@@ -147,10 +148,11 @@ def has_changed(old: Content, new: Content, is_shared: IsShared = lambda _: Fals
     common = {line for line in common if before.own_counts[line] == after.own_counts[line]}
     if before.own_among(common) != after.own_among(common):  # as when two prices change places
         return True
-    lost, gained = before.targets - after.targets, after.targets - before.targets
-    if before.texts != after.texts:  # links come and go with their passages, which have been judged
+    edited = before.targets.keys() ^ after.targets.keys()
+    if not edited or before.texts != after.texts:  # links come and go with their passages, which have been judged
         return False
-    return bool(lost or gained) and not is_shared([TARGET + target for target in lost | gained])
+    marks = before.targets | after.targets
+    return any(marks[target] == OWN for target in edited) or not is_shared([TARGET + target for target in edited])
 
 
 class _Run(NamedTuple):
@@ -177,7 +179,7 @@ class _Lines:
         lines = (page.own_lines or "").split("\n")
         self.passages = [(line[0], line[1:]) for line in lines if line and line[0] != TARGET]
         self.texts = [text for _, text in self.passages]
-        self.targets = {line[1:] for line in lines if line.startswith(TARGET)}
+        self.targets = {line[2:]: line[1] for line in lines if line.startswith(TARGET)}
         self.counts = Counter(self.texts)
         self.own_counts = Counter(text for mark, text in self.passages if mark == OWN)
         self.counts_anywhere = Counter(map(stable, page.text.split("\n"))) | self.counts
@@ -201,7 +203,7 @@ class _Lines:
 
 def lines_of(page: Content) -> set[str]:
     """All that `IsShared` may be asked about: every line of its text, and its targets."""
-    targets = (line for line in (page.own_lines or "").split("\n") if line.startswith(TARGET))
+    targets = (TARGET + line[2:] for line in (page.own_lines or "").split("\n") if line.startswith(TARGET))
     return {*map(stable, page.text.split("\n")), *targets}
 
 

@@ -62,3 +62,8 @@ def test_a_line_in_doubt_is_a_change_unless_the_sites_other_pages_have_it(read):
     before, after = read(markup % "Free delivery in May"), read(markup % "Free delivery in June")
     assert has_changed(before, after)
     assert not has_changed(before, after, lambda lines: "Free delivery in May" in lines)
+
+
+def test_a_link_in_a_sentence_is_the_pages_own_even_if_the_sites_other_pages_have_it(read):
+    assert has_changed(*versions(read, "manual-1", "manual-2"), lambda _: True)
+    assert not has_changed(*versions(read, "/basket", "/cart"), lambda _: True)

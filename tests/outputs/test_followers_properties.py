@@ -58,7 +58,8 @@ class World:
 
 
 def comparable(documents):
-    return {one["url"]: {name: one[name] for name in one if name not in UNCOMPARED} for one in documents}
+    latest = {one["url"]: one for one in documents}
+    return {(url, name): one[name] for url, one in latest.items() for name in one if name not in UNCOMPARED}
 
 
 def lines_of(text):
@@ -83,11 +84,12 @@ def test_every_follower_equals_the_export_and_so_does_the_past(product, site, fo
             killed.kill()
         product.crawl(site.url(), **options)
         export = comparable(product.rows("export"))
-        assert len(export) > 8
+        urls = {url for url, _ in export}
+        assert len(urls) > 8
         assert comparable(json.loads((tmp_path / "index.json").read_text()).values()) == export
         assert export.items() <= comparable(lines_of(feed.read_text())).items()
         told = {one["url"]: one["change"] for hit in foreign.hits for one in json.loads(hit.body)["changes"]}
-        assert {url for url, change in told.items() if change != "gone"} == set(export)
+        assert {url for url, change in told.items() if change != "gone"} == urls
         copy |= {one["url"]: one for one in product.rows("export", "--since", last)}
         assert comparable(one for one in copy.values() if not one.get("deleted")) == export
         last = datetime.now(UTC).isoformat()

@@ -7,10 +7,12 @@ that it is furniture. One that may be either is marked as doubtful, and the site
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
 from itertools import accumulate, compress
+
+from selectolax.lexbor import LexborNode
 
 from crawlproject.extract.html.content import LEVELS, Content
 from crawlproject.extract.html.corrections import find_price
@@ -194,15 +196,23 @@ def _holder(outline: Outline, first: int, last: int) -> int:
     return max((block for block, (start, end) in spans if start <= first and last < end), default=0)
 
 
-def _targets(outline: Outline, holder: int, margins: list[int], url: str) -> Iterable[str]:
-    """Of the links and images in the holder, but for those in its margins."""
+def _targets(outline: Outline, holder: int, margins: list[int], url: str) -> Iterator[str]:
+    """Of the links and images in the holder, but for those in its margins. A link in a sentence is the page's own."""
     start, end = outline.starts[holder], outline.ends[holder]
     inner = (block for block in margins if block > holder and start <= outline.starts[block] < end)
     left_out = {node.mem_id for block in inner for node in outline.blocks[block][0].css("a, img")}
-    references = dict.fromkeys(
-        node.attrs.get("href") or (node.attrs.get("src") or "").partition("?")[0].rpartition("/")[2]
-        for node in outline.blocks[holder][0].css("a[href], img[src]:not([src^='data:'])")[:_MOST_TARGETS]
-        if node.mem_id not in left_out
-    )
+    marks: dict[str, str] = {}
+    for node in outline.blocks[holder][0].css("a[href], img[src]:not([src^='data:'])")[:_MOST_TARGETS]:
+        if node.mem_id not in left_out:
+            reference = node.attrs.get("href") or (node.attrs.get("src") or "").partition("?")[0].rpartition("/")[2]
+            if reference not in marks:
+                marks[reference] = OWN if _is_in_sentence(node) else DOUBTFUL
     own = target_of(url)
-    return filter(None, (stable_target(reference, own) for reference in references))
+    for reference, mark in marks.items():
+        if target := stable_target(reference, own):
+            yield mark + target
+
+
+def _is_in_sentence(link: LexborNode) -> bool:
+    parent = link.parent
+    return parent is not None and parent.tag == "p" and any(map(str.isalpha, parent.text(deep=False)))
