@@ -55,15 +55,15 @@ def test_a_refresh_tells_each_kind_of_change_from_none(product, site):
 
     product.crawl(site.url(), interval="10d", schedule="nutch", refresh="true", retries=0, max_bytes=50_000)
     assert changes(product, site) == {
-        "/edited": "changed",
+        **dict.fromkeys(["/edited", "/relinked"], "changed"),
         **dict.fromkeys(["/added", "/behind", "/back", "/moved/here", "/orig/copy"], "new"),
         **dict.fromkeys(["/removed", "/moved", "/hidden", "/orig"], "gone"),
     }
     urls, documents = local(site, product.urls()), local(site, product.documents())
     assert {target: (urls[target]["status"], urls[target]["http_status"]) for target in pages} == {
         **dict.fromkeys(["/etag", "/dated"], ("notmodified", 304)),
-        **dict.fromkeys(["/token", "/relinked", "/hidden"], ("notmodified", 200)),
-        **dict.fromkeys(["/edited", "/back"], ("fetched", 200)),
+        **dict.fromkeys(["/token", "/hidden"], ("notmodified", 200)),
+        **dict.fromkeys(["/edited", "/relinked", "/back"], ("fetched", 200)),
         "/etag/copy": ("duplicate", 304),
         "/removed": ("gone", 410),
         "/moved": ("redirected", 301),
@@ -179,9 +179,10 @@ def test_watch_fetches_what_falls_due_by_its_interval_or_its_lastmod(product, si
     assert second - first >= 0.95
 
 
-def test_old_bodies_do_not_pile_up(product, site, store):
+def test_without_history_old_bodies_do_not_pile_up(product, site, store):
     site["/"] = page("/moving", "/removed")
     site["/moving"], site["/removed"] = lambda hit: article(str(hit.at)), in_turn(page(), Reply(status=404))
     for _ in range(2):
-        product.crawl(site.url(), refresh="true")
-    assert open_crawl(store, product.name).pages.collection.count_documents({}) == 2
+        product.crawl(site.url(), refresh="true", history=0)
+    pages = open_crawl(store, product.name).pages
+    assert (pages.collection.count_documents({}), pages.versions.collection.count_documents({})) == (2, 0)

@@ -165,6 +165,9 @@ def test_a_section_that_is_removed_goes_wherever_it_lies_in_the_queue(site, star
     removed = site.in_turn()[start : start + 15]
     site.pages |= dict.fromkeys(removed, fate) | {"/": article("home")}
     assert site.run(refresh=False) is None
+    for _ in range(2 if fate == 403 else 0):
+        assert site.documents().keys() - {"/"} == set(site.paths)
+        assert site.run() is None
     assert site.documents().keys() - {"/"} == set(site.paths) - set(removed)
 
 
@@ -186,14 +189,14 @@ def test_a_password_field_in_the_margin_is_no_evidence(site):
     assert all(prose(f"new {path}", 80) in text for path, text in site.documents().items())
 
 
-def test_one_page_behind_a_sign_in_form_keeps_its_text_and_two_make_the_host_suspect(site):
+def test_pages_behind_a_sign_in_form_keep_their_text_until_the_third_visit(site):
     before, [first, second, edited, *_] = site.documents(), site.paths
-    site.pages |= {first: TROUBLES["sign-in form"](first), edited: article("edited")}
+    site.pages |= dict.fromkeys([first, second], TROUBLES["sign-in form"](first)) | {edited: article("edited")}
+    for _ in range(2):
+        assert site.run() is None
+        assert site.documents() == before | {edited: prose("edited", 80)}
     assert site.run() is None
-    assert site.documents() == before | {edited: prose("edited", 80)}
-    site.pages[second] = site.pages[first]
-    assert site.run().failure is Failure.SIGN_IN
-    assert site.documents() == before | {edited: prose("edited", 80)}
+    assert site.documents().keys() == before.keys() - {first, second}
 
 
 @pytest.mark.parametrize(("status", "left"), [(404, 3), (410, 3), (403, 40)])
