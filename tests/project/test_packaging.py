@@ -4,7 +4,7 @@ import re
 import subprocess
 import sys
 import tomllib
-from importlib.metadata import packages_distributions
+from importlib.metadata import files
 
 import pytest
 from packaging.requirements import Requirement
@@ -64,6 +64,5 @@ def test_every_imported_package_is_declared_and_pinned():
     assert declared <= set(map(canonicalize_name, re.findall(r"^([\w.-]+)(?:\[.*\])?==", pins, re.M)))
     source = "".join(file.read_text() for file in (PROJECT / "crawlproject").rglob("*.py"))
     imported = set(re.findall(r"^ *(?:from (?=\S+ import)|import )(\w+)", source, re.M))
-    owners = packages_distributions()
-    for name in imported - sys.stdlib_module_names - {"crawlproject"}:
-        assert declared & set(map(canonicalize_name, owners[name])), name
+    provided = {file.parts[0].partition(".")[0] for name in declared for file in files(name)}
+    assert imported - sys.stdlib_module_names - provided == {"crawlproject"}

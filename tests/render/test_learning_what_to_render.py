@@ -84,6 +84,9 @@ def test_what_follows_the_last_tag_never_changes_the_kind(pieces):
     assert kind(markup) == kind(markup + "Other words")
 
 
+HAN = "".join(map(chr, range(0x4E00, 0x4E1E)))
+
+
 @pytest.mark.parametrize(
     ("static", "rendered", "gains"),
     [
@@ -92,7 +95,7 @@ def test_what_follows_the_last_tag_never_changes_the_kind(pieces):
         ("", "", False),
         (prose("a"), prose("a") + " « Copy", False),
         (prose("a"), f"{prose('a')} {prose('b', 7)}", True),
-        ("一二三四五六七八九十" * 3, "一二三四五六七八九十" * 3 + "百", False),
+        (HAN, HAN + "百", False),
     ],
 )
 def test_a_tenth_more_words_is_a_gain(static, rendered, gains):
@@ -116,7 +119,7 @@ def test_symbols_and_folded_text_change_nothing(rendered, same):
         ({"words": 100, "faults": ["/counter"]}, 0, "/counter", 10, False),
         ({"words": 100}, 9, "script", 10, True),
         ({"words": 100}, 0, "script", 90, False),
-        (None, 9, "/data", 0, True),
+        ({"words": 1}, 9, "/data", 0, True),
         (None, 0, "script", 0, False),
     ],
 )
