@@ -8,6 +8,7 @@ import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from time import monotonic
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -20,7 +21,6 @@ from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 from w3lib.url import file_uri_to_path
 
 from crawlproject import signals
-from crawlproject.batching import batches
 from crawlproject.config.environment import is_child_worker
 from crawlproject.config.scrapy_settings import check_feed
 from crawlproject.errors import CrawlError
@@ -38,6 +38,7 @@ from crawlproject.store.deliveries import Deliveries, Position
 from crawlproject.store.workers import LEASE_SECONDS
 
 _WATCH_SECONDS = 2.0
+_BATCH_ITEMS, _BATCH_CHARACTERS = 100, 4 * MIB
 
 
 class DocumentFeeds(FeedExporter):
@@ -149,7 +150,7 @@ class DocumentFeeds(FeedExporter):
         def is_meant(slot: FeedSlot) -> bool:
             return bool(slot.feed_options.get("overwrite")) == overwritten
 
-        pending = batches(items, 100)
+        pending = iter(items)
         while any(map(is_meant, self.slots)) and (batch := await asyncio.to_thread(_next, pending)):
             others = [slot for slot in self.slots if not is_meant(slot)]
             self.slots = list(filter(is_meant, self.slots))
@@ -180,8 +181,15 @@ def _end_torn_line(path: str) -> None:
         file.write(b'"\n' if quotes % 2 else b"\n")
 
 
-def _next(pending: Iterator[list[Any]]) -> list[Any]:
-    return next(pending, [])
+def _next(pending: Iterator[Any]) -> list[Any]:
+    """The next items, as many as take little memory."""
+    batch, length = [], 0
+    for item in islice(pending, _BATCH_ITEMS):
+        batch.append(item)
+        length += len(item.text) if isinstance(item, Document) else 0
+        if length > _BATCH_CHARACTERS:
+            break
+    return batch
 
 
 class CsvExporter(CsvItemExporter):

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from difflib import unified_diff
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any, NamedTuple
 
 from crawlproject.batching import batches
@@ -165,9 +165,9 @@ def differences_since(crawl: Crawl, moment: float) -> Iterator[Difference]:
     history = History(crawl)
     history.check_reach(moment)
     for batch in batches(crawl.urls.revised_since(moment), _BATCH):
-        current = {row.key: document for row, document in documents_of(crawl, batch)}
-        for row in batch:
-            revision, now = state_at(row, moment), current.get(row.key)
+        withdrawn = ((row, None) for row in batch if not row.document)
+        for row, now in chain(documents_of(crawl, batch), withdrawn):
+            revision = state_at(row, moment)
             then = history.document(row, revision, is_shown=False)
             is_taken_back = then and now and replace(then, fetched_at=now.fetched_at, digest=now.digest) == now
             was_revised = state_at(row, math.inf) != revision  # if not, only its site's template differs

@@ -6,6 +6,8 @@ import signal
 
 from product import eventually
 
+from crawlproject.extensions.feeds import _next
+from crawlproject.model import Document
 from fixtures.witness import Reply, in_turn, page, prose
 
 
@@ -60,3 +62,9 @@ def test_a_feed_that_fails_at_the_end_fails_the_run_and_loses_nothing(product, s
     product.start(site.url(), flags=["-o", "/dev/full:jsonl", "--nolog"]).wait().refused(1, "feed")
     product.crawl(site.url(), flags=["-o", tmp_path / "pages.jsonl"])
     assert len(fed(tmp_path / "pages.jsonl")) == len(site.pages()) == 4
+
+
+def test_large_documents_are_fed_a_few_at_a_time():
+    empty = dict.fromkeys(Document.__dataclass_fields__)
+    pending = (Document(**empty | {"text": "x" * 3_000_000}) for _ in range(5))
+    assert [len(_next(pending)) for _ in range(4)] == [2, 2, 1, 0]
