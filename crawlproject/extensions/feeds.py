@@ -178,6 +178,7 @@ def _end_torn_line(path: str) -> None:
             return
         file.seek(0)
         quotes = sum(piece.count(b'"') for piece in iter(partial(file.read, MIB), b"")) if path.endswith(".csv") else 0
+        file.seek(0, os.SEEK_END)
         file.write(b'"\n' if quotes % 2 else b"\n")
 
 

@@ -4,9 +4,10 @@ import csv
 import json
 import signal
 
+import pytest
 from product import eventually
 
-from crawlproject.extensions.feeds import _next
+from crawlproject.extensions.feeds import _end_torn_line, _next
 from crawlproject.model import Document
 from fixtures.witness import Reply, in_turn, page, prose
 
@@ -68,3 +69,13 @@ def test_large_documents_are_fed_a_few_at_a_time():
     empty = dict.fromkeys(Document.__dataclass_fields__)
     pending = (Document(**empty | {"text": "x" * 3_000_000}) for _ in range(5))
     assert [len(_next(pending)) for _ in range(4)] == [2, 2, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "added"),
+    [("a.jsonl", '{}\n{"url": "h', "\n"), ("a.jsonl", "{}\n", ""), ("a.csv", 'url\n"a,', '"\n'), ("a.csv", "", "")],
+)
+def test_a_torn_record_is_ended_and_nothing_before_it_is_touched(tmp_path, name, content, added):
+    (tmp_path / name).write_text(content)
+    _end_torn_line(str(tmp_path / name))
+    assert (tmp_path / name).read_text() == content + added
