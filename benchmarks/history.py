@@ -41,9 +41,12 @@ def sizes(bench: Bench, name: str) -> tuple[int, int]:
 
 def growth(bench: Bench) -> None:
     root, chance, rows = bench.folder / "manual", random.Random(0), []
-    shutil.copytree(MANUAL, root)
+    root.mkdir()
+    for path in MANUAL.glob("sql-*.html"):
+        shutil.copy(path, root)
     with Nginx(root) as server:
-        argv = [CRAWLPROJECT, "run", f"{server.origins[0]}/index.html", "--crawl", "manual", "--refresh"]
+        seed = f"{server.origins[0]}/sql-commands.html"
+        argv = [CRAWLPROJECT, "run", seed, "--include", "/sql-", "--crawl", "manual", "--refresh"]
         for step, edits in (("first crawl", 0), ("pages touched, not changed", 0), (f"{EDITS} edits of each", EDITS)):
             for _ in range(edits or 1):
                 for path in sorted(root.glob("*.html")):
@@ -51,7 +54,7 @@ def growth(bench: Bench) -> None:
                 bench.measure([*argv, "--delay", "0", "--render", "off"], server)
             rows.append((step, *sizes(bench, "manual")))
     cells = [[step, f"{size / 1e6:.1f}", f"{size / rows[0][1]:.2f}", f"{count:,}"] for step, size, count in rows]
-    table("The PostgreSQL manual", ["after", "MB", "ratio", "earlier versions"], cells)
+    table("The PostgreSQL manual's pages on SQL", ["after", "MB", "ratio", "earlier versions"], cells)
 
 
 def row_of(number: int, revised: float) -> UrlRow:
