@@ -22,7 +22,7 @@ from crawlproject.http.tls import client_context
 from crawlproject.limits import KIB, MIB
 from crawlproject.model import Change, Revision, UrlRow
 from crawlproject.outputs.history import History, last_run_start
-from crawlproject.outputs.index.follow import Stopped, Tally
+from crawlproject.outputs.index.follow import COMMIT_SECONDS, Stopped, Tally
 from crawlproject.outputs.index.server import TRANSIENT_STATUSES, encode
 from crawlproject.policy.urls import origin_of, resolve
 from crawlproject.store.crawls import Crawl
@@ -32,7 +32,6 @@ from crawlproject.times import precise
 SECRET_VARIABLE = "CRAWLPROJECT_WEBHOOK_SECRET"
 _MOST_CHANGES, _MOST_BYTES = 100, MIB  # in one request
 _LONGEST_DIFF = 256 * KIB
-_COMMIT_SECONDS = 120.0  # a change is stamped before its commit lands, so beside a writer this much is read again
 _RETRIES = 3
 
 
@@ -64,7 +63,7 @@ class Webhook:
         tally, deliveries = Tally(), self._deliveries
         with deliveries.locked(partial(_pause, stop, 0.2)):
             since, began = deliveries.position().since or 0.0, self._crawl.store.now()
-            margin = _COMMIT_SECONDS if deliveries.crawl_has_writer() else 0.0
+            margin = COMMIT_SECONDS if deliveries.crawl_has_writer() else 0.0
             for entries in _in_requests(self._unsent(since)):
                 _pause(stop, 0.0)
                 self._post([entry.change for entry in entries])

@@ -28,7 +28,7 @@ from crawlproject.terminal import counted, say
 BATCH_BYTES = 4 * MIB
 _BATCH_ROWS = 500
 # A row is stamped `revised` before its commit lands, so a pass beside a writer leaves this much to be looked at again.
-_COMMIT_SECONDS = 120.0
+COMMIT_SECONDS = 120.0
 _CLOCK_SECONDS = 2.0
 
 
@@ -121,7 +121,7 @@ class _Pass:
             self._flush()
             if position.since is None and (count := self._count()):
                 position.shortfall = max(self._deliveries.count_held() - count, 0)
-            position.since = began - (_COMMIT_SECONDS if beside_writer else _CLOCK_SECONDS)
+            position.since = began - (COMMIT_SECONDS if beside_writer else _CLOCK_SECONDS)
             position.beside_writer = beside_writer
             self._deliveries.save(position)
             self._tally.accepts_nothing = self._tally.rejected > 0 and not self._deliveries.count_held()
