@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import cycle
 from string import ascii_lowercase
 
-from bson import MaxKey
+from bson import MaxKey, MinKey
 
 from crawlproject.errors import CrawlError
 from crawlproject.store.crawls import Crawl
@@ -34,7 +34,7 @@ def shard(crawl: Crawl) -> int:
         for edge in edges:
             admin.command("split", collection.full_name, middle={"_id": edge})
         if collection.estimated_document_count() < 1_000_000:
-            for low, high, target in zip(edges, [*edges[1:], MaxKey()], cycle([*shards[1:], shards[0]])):
+            for low, high, target in zip([MinKey(), *edges], [*edges, MaxKey()], cycle(shards)):
                 admin.command("moveRange", collection.full_name, min={"_id": low}, max={"_id": high}, toShard=target)
     return len(shards)
 
