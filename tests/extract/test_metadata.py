@@ -58,6 +58,26 @@ def test_author_and_dates(read, markup, about):
     assert (page.author, page.published, page.modified) == about
 
 
+@pytest.mark.parametrize(
+    ("footer", "published"),
+    [
+        ('<time datetime="2024-01-01">New Year</time>', "2024-01-01"),
+        (
+            '<time class="updated" datetime="2024-05-05">May</time> <time class="entry-date published" '
+            'datetime="2024-01-01">New Year</time>',
+            "2024-01-01",
+        ),
+        ('<time datetime="2024-05-05">May</time> <time datetime="2024-01-01">New Year</time>', None),
+        ("No date", None),
+    ],
+)
+def test_the_date_of_a_post_may_stand_at_its_foot_and_is_not_that_of_a_comment(read, footer, published):
+    story = "".join(f"<p>The harbour's wall number {n} was mended with stone from the quarry.</p>" for n in range(20))
+    comments = "".join(f'<article><time datetime="2026-02-0{n}">Lately</time><p>Thanks</p></article>' for n in (1, 2))
+    page = read(f"<article><h1>Harbour</h1>{story}<footer>{footer}</footer>{comments}{story}</article>")
+    assert page.published == published
+
+
 def test_a_date_in_the_url_is_the_last_resort(read):
     assert read("<p>Words", url="http://h.test/2025/03/04/harbour").published == "2025-03-04"
 

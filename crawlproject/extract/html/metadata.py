@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from selectolax.lexbor import LexborNode
 
+from crawlproject.extract.html.code import ancestors
 from crawlproject.extract.html.content import LEVELS, Content
 from crawlproject.extract.html.dates import date_in, date_in_url, has_year, read_date
 from crawlproject.extract.html.elements import Attributes
@@ -32,6 +33,7 @@ _MODIFIED = ("article:modified_time", "og:updated_time", "dcterms.modified", "dc
 _AUTHORS = ("author", "article:author", "citation_author", "dc.creator", "dcterms.creator", "parsely-author")
 _SEPARATOR = re.compile(r" +(?:[-–—|·•»«/]|::) +| *[|｜] *")
 _UPDATED = re.compile(r"updated|modified|edited|revised|reviewed|aktualisiert|mis à jour|actualizado", re.I).search
+_NAMED_PUBLISHED = re.compile(r"(?:^| )(?:dt-)?published(?: |$)").search  # the classes of hAtom and h-entry
 _BYLINE = re.compile(
     r"(?:(?:[Ww]ritten|[Pp]osted) by:?|[Bb]y:?|BY|Author:|Von|Par|Por) "
     r"((?:[A-ZÀ-Þ][\w.'’-]*(?: (?:and )?|$|(?=,))){2,6})"
@@ -133,6 +135,7 @@ class Metadata:
             or self._shown_date(self._near_heading, is_update=False)
             or date_in_url(self._url)
             or self._marked_date()
+            or self._article_date()
             or self._shown_date(self._around_content(), is_update=False)
             or self._shown_date(self._near_heading, is_update=True)
         )
@@ -178,6 +181,18 @@ class Metadata:
         ]
         return next(filter(None, map(self._read_date, values)), None)
 
+    def _article_date(self) -> str | None:
+        """The `time` of the heading's `article`, wherever in it that stands. Comments are articles of their own."""
+        if (
+            self._heading is None
+            or (article := _article_of(self._content.view.outline.blocks[self._heading][0])) is None
+        ):
+            return None
+        own = [about for node, about in self._times if _article_of(node) == article]
+        named = [about for about in own if _NAMED_PUBLISHED(about.get("class") or "")]
+        moments = {about.get("datetime") for about in named or own}
+        return self._read_date(moments.pop()) if len(moments) == 1 else None
+
     def _shown_date(self, lines: list[str], is_update: bool) -> str | None:
         """A `time` element gives the exact moment of a line such as "3 days ago"."""
         for line in lines:
@@ -195,6 +210,11 @@ class Metadata:
     @cached_property
     def _shown_times(self) -> list[tuple[str, str | None]]:
         return [(one_line(node.text(), _SHORT_LINE), about.get("datetime")) for node, about in self._times]
+
+
+def _article_of(node: LexborNode) -> int | None:
+    """The identity of the nearest `article` around a node."""
+    return next((outer.mem_id for outer in ancestors(node) if outer.tag == "article"), None)
 
 
 def _short_lines(passages: list[str]) -> list[str]:
