@@ -50,6 +50,7 @@ _VOLATILE = re.compile(
 _MAY_BE_VOLATILE = (
     "ago", "vor ", "il y a", "hace ", "há ", "just now", "terday", "today", "last ", " fa", "geleden", "sedan", "temu",
     "view", "hits", "visit", "read", "aufrufe", "vues", "visual", "accessed", "online", "ed in ",
+    "назад", "önce", "просмотр", "浏览", "阅读", "前",
 )  # fmt: skip
 _PER_REQUEST = re.compile(
     r"token|csrf|xsrf|nonce|sig|expire|time|cache|request|trace|session|^(?:x-amz-.*|_|ts?)$", re.I
@@ -79,7 +80,7 @@ IsShared = Callable[[Sequence[str]], bool]
 
 def stable(line: str) -> str:
     """The line without its relative times and counters of views."""
-    if len(line) > _LONGEST_MASKED or (line.isascii() and not any(map(line.lower().__contains__, _MAY_BE_VOLATILE))):
+    if len(line) > _LONGEST_MASKED or not any(map(line.lower().__contains__, _MAY_BE_VOLATILE)):
         return line
     return _VOLATILE("…", line)
 

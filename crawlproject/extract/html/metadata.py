@@ -42,6 +42,7 @@ _GENERIC_DOMAINS = ("ai", "cc", "co", "fm", "gg", "io", "me", "sh", "tv", "ws") 
 _BEFORE, _AFTER = 4, 14  # passages around the heading in which a byline may stand
 _SHORT_LINE = 130
 _MOST_TIMES = 10
+_DEEPEST = 16  # elements between a `time` and its `article`
 _HEADLINE_LENGTH, _AUTHOR_LENGTH = 500, 200
 
 
@@ -214,7 +215,7 @@ class Metadata:
 
 def _article_of(node: LexborNode) -> int | None:
     """The identity of the nearest `article` around a node."""
-    return next((outer.mem_id for outer in ancestors(node) if outer.tag == "article"), None)
+    return next((outer.mem_id for outer in ancestors(node, _DEEPEST) if outer.tag == "article"), None)
 
 
 def _short_lines(passages: list[str]) -> list[str]:
