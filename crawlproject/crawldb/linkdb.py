@@ -25,7 +25,7 @@ from crawlproject.policy.urls import key_of
 from crawlproject.store.urls import Urls
 
 _BY_TURN = (SkipReason.TRAP, SkipReason.BUDGET)
-_CAPS = {SkipReason.SCOPE: limits.OFF_SITE_ROWS, SkipReason.ASSET: limits.ASSET_ROWS}
+ROW_CAPS = {SkipReason.SCOPE: limits.OFF_SITE_ROWS, SkipReason.ASSET: limits.ASSET_ROWS}
 _kind_of = itemgetter(slice(Link._fields.index("via"), None))  # all but the URL and the anchor
 _PLAIN = _kind_of(Link(""))
 _LOADED = (Role.SCRIPT, Role.ASSET)
@@ -352,7 +352,7 @@ class LinkUpdate:
             return False
         if not self._room:
             counts = self._unit.crawl.entry().counts
-            self._room = {reason: most - counts.get(SKIPPED_STATES[reason], 0) for reason, most in _CAPS.items()}
+            self._room = {reason: most - counts.get(SKIPPED_STATES[reason], 0) for reason, most in ROW_CAPS.items()}
         self._room[cap] -= 1
         if self._room[cap] < 0:
             self._unit.crawl.note(capped=True)

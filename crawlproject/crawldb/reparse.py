@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from crawlproject.batching import batches
+from crawlproject.batching import batches, sized_batches
 from crawlproject.crawldb.commit import LAST, UnitOfWork, Writer
 from crawlproject.crawldb.crawl_config import CrawlConfig
 from crawlproject.crawldb.dedup import deduplicate
@@ -82,15 +82,13 @@ def _results(writer: Writer, reread: Reread) -> Iterator[list[_Result]]:
     for batch in batches((row for row in writer.crawl.urls.scan(stored=True) if row.digest), _BATCH_ROWS):
         rows = {row.key: row for row in batch}
         links = dict(pages.links_of(rows))
-        results, size = [], 0
-        for key, stored, page in reread(pages.get_many(rows), rows, links):
-            if page is not None:
-                results.append(_Result(rows[key], stored, links[key], page))
-                size += len(stored.capture.body) + len(stored.text) + len(page.text)
-            if size > _BATCH_BYTES:
-                yield results
-                results, size = [], 0
-        yield results
+        read = reread(pages.get_many(rows), rows, links)
+        results = (_Result(rows[key], stored, links[key], page) for key, stored, page in read if page is not None)
+        yield from sized_batches(results, _size_of, _BATCH_BYTES)
+
+
+def _size_of(result: _Result) -> int:
+    return len(result.stored.capture.body) + len(result.stored.text) + len(result.page.text)
 
 
 def _update(

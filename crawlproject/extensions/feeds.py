@@ -8,7 +8,6 @@ import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import islice
 from time import monotonic
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -21,6 +20,7 @@ from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 from w3lib.url import file_uri_to_path
 
 from crawlproject import signals
+from crawlproject.batching import sized_batches
 from crawlproject.config.environment import is_child_worker
 from crawlproject.config.scrapy_settings import check_feed
 from crawlproject.errors import CrawlError
@@ -150,8 +150,8 @@ class DocumentFeeds(FeedExporter):
         def is_meant(slot: FeedSlot) -> bool:
             return bool(slot.feed_options.get("overwrite")) == overwritten
 
-        pending = iter(items)
-        while any(map(is_meant, self.slots)) and (batch := await asyncio.to_thread(_next, pending)):
+        pending = sized_batches(items, _size_of, _BATCH_CHARACTERS, _BATCH_ITEMS)
+        while any(map(is_meant, self.slots)) and (batch := await asyncio.to_thread(next, pending, None)):
             others = [slot for slot in self.slots if not is_meant(slot)]
             self.slots = list(filter(is_meant, self.slots))
             try:
@@ -182,15 +182,8 @@ def _end_torn_line(path: str) -> None:
         file.write(b'"\n' if quotes % 2 else b"\n")
 
 
-def _next(pending: Iterator[Any]) -> list[Any]:
-    """The next items, as many as take little memory."""
-    batch, length = [], 0
-    for item in islice(pending, _BATCH_ITEMS):
-        batch.append(item)
-        length += len(item.text) if isinstance(item, Document) else 0
-        if length > _BATCH_CHARACTERS:
-            break
-    return batch
+def _size_of(item: object) -> int:
+    return len(item.text) if isinstance(item, Document) else 0
 
 
 class CsvExporter(CsvItemExporter):

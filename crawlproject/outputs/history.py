@@ -68,6 +68,9 @@ class History:
     def document(self, row: UrlRow, revision: Revision | None, is_shown: bool = True) -> Document | None:
         """The document that a revision gave the row. Without `is_shown`, even one that is kept out."""
         page = self.page(row, revision) if not is_shown or self.may_show(row) else None
+        return self._document_of(row, revision, page)
+
+    def _document_of(self, row: UrlRow, revision: Revision | None, page: StoredPage | None) -> Document | None:
         if page is None or revision is None:
             return None
         as_then = replace(row, digest=revision.digest, content_type=page.content_type or row.content_type)
@@ -88,10 +91,10 @@ class History:
 
     def diff(self, row: UrlRow, old: Revision | None, new: Revision | None) -> str | None:
         """A unified diff of two revisions. None if one of them may not be shown, or is no longer kept."""
-        then, now = self.document(row, old), self.document(row, new)
+        pages = [self.page(row, revision) if self.may_show(row) else None for revision in (old, new)]
+        then, now = self._document_of(row, old, pages[0]), self._document_of(row, new, pages[1])
         if (old and not then) or (new and not now):
             return None
-        pages = self.page(row, old), self.page(row, new)
         before, after = _lines(then, pages[0]), _lines(now, pages[1])
         if then and now and before == after:  # as when a link's target differs outside the main content
             before, after = (((page and page.own_lines) or "").split("\n") for page in pages)

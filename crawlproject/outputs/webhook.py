@@ -7,7 +7,7 @@ import os
 import threading
 import time
 from base64 import b64decode, b64encode
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from hashlib import sha256
 from itertools import pairwise
@@ -16,13 +16,13 @@ from urllib.parse import unquote
 
 import urllib3
 
-from crawlproject.batching import batches
+from crawlproject.batching import batches, sized_batches
 from crawlproject.errors import CrawlError, UsageError
 from crawlproject.http.tls import client_context
 from crawlproject.limits import KIB, MIB
 from crawlproject.model import Change, Revision, UrlRow
 from crawlproject.outputs.history import History, last_run_start
-from crawlproject.outputs.index.follow import COMMIT_SECONDS, Stopped, Tally
+from crawlproject.outputs.index.follow import COMMIT_SECONDS, Tally, check_stop
 from crawlproject.outputs.index.server import TRANSIENT_STATUSES, encode
 from crawlproject.policy.urls import origin_of, resolve
 from crawlproject.store.crawls import Crawl
@@ -61,11 +61,11 @@ class Webhook:
     def deliver(self, stop: threading.Event) -> Tally:
         """Send the changes that it has not accepted yet. Raises CrawlError if it does not take them."""
         tally, deliveries = Tally(), self._deliveries
-        with deliveries.locked(partial(_pause, stop, 0.2)):
+        with deliveries.locked(partial(check_stop, stop, 0.2)):
             since, began = deliveries.position().since or 0.0, self._crawl.store.now()
             margin = COMMIT_SECONDS if deliveries.crawl_has_writer() else 0.0
-            for entries in _in_requests(self._unsent(since)):
-                _pause(stop, 0.0)
+            for entries in sized_batches(self._unsent(since), _size_of, _MOST_BYTES, _MOST_CHANGES):
+                check_stop(stop)
                 self._post([entry.change for entry in entries])
                 deliveries.record({entry.key: Delivery(Fate.HELD, repr(entry.at)) for entry in entries})
                 gone = sum(entry.change["change"] == Change.GONE for entry in entries)
@@ -112,22 +112,8 @@ def _described(history: History, row: UrlRow, earlier: Revision | None, revision
     return {"url": row.url, "change": revision.change, "title": page.title if page else None, "diff": diff, **about}
 
 
-def _in_requests(entries: Iterable[_Entry]) -> Iterator[list[_Entry]]:
-    batch: list[_Entry] = []
-    size = 0
-    for entry in entries:
-        batch.append(entry)
-        size += len(entry.change["diff"] or "")
-        if len(batch) == _MOST_CHANGES or size >= _MOST_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
-def _pause(stop: threading.Event, seconds: float) -> None:
-    if stop.wait(seconds):
-        raise Stopped("Stopped.")
+def _size_of(entry: _Entry) -> int:
+    return len(entry.change["diff"] or "")
 
 
 def _signing_key() -> bytes | None:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
+from crawlproject.crawldb.linkdb import ROW_CAPS
 from crawlproject.errors import CrawlError
 from crawlproject.extract.errors import UnreadableError
 from crawlproject.fetch.context import RunContext
@@ -170,11 +171,13 @@ def _why_idle(context: RunContext) -> str:
 
 
 def _left_out(counts: Mapping[str, int]) -> Iterator[str]:
-    kinds = [(counts[key], *LEFT_OUT[reason]) for reason in SkipReason if (key := SKIPPED_STATES[reason]) in counts]
-    if kinds:
+    reasons = [reason for reason in SkipReason if SKIPPED_STATES[reason] in counts]
+    if reasons:
         yield "Left out:"
-    for count, what, option in kinds:
-        yield f"  {count:>7,} {what}" + (f" (see {option})" if option else "")
+    for reason in reasons:
+        count, (what, option) = counts[SKIPPED_STATES[reason]], LEFT_OUT[reason]
+        more = " or more" if reason in ROW_CAPS and count >= ROW_CAPS[reason] else ""
+        yield f"  {count:>7,}{more} {what}" + (f" (see {option})" if option else "")
 
 
 def _traps(context: RunContext) -> Iterator[str]:

@@ -42,7 +42,7 @@ def test_urls_past_the_caps_have_no_row_and_are_still_found(product, site, forei
     images = "".join(f'<img src="/{n}.png">' for n in range(1100))
     site["/"] = page("/a", *(f"http://other.test/{n}" for n in range(1100)), body=images)
     site["/a"] = page(last, body='<img src="/last.png">')
-    product.crawl(site.url())
+    assert "1,000 or more out of scope" in product.crawl(site.url()).err
     assert product.rows("status")[0]["skipped"] == {"scope": 1000, "asset": 1000}
     for url, reason in ((last, "scope"), (image, "asset")):
         [account] = product.rows("why", url)

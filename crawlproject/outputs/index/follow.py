@@ -12,7 +12,7 @@ from typing import Protocol, runtime_checkable
 
 from xxhash import xxh3_64_hexdigest
 
-from crawlproject.batching import batches
+from crawlproject.batching import batches, sized_batches
 from crawlproject.errors import CrawlError
 from crawlproject.limits import MIB
 from crawlproject.model import Status, UrlRow
@@ -40,6 +40,12 @@ class Reach(Enum):
 
 class Stopped(CrawlError):
     """The pass was told to stop. The next one carries on from there."""
+
+
+def check_stop(stop: threading.Event, seconds: float = 0.0) -> None:
+    """Waits so long, and raises Stopped as soon as it is told to stop."""
+    if stop.wait(seconds):
+        raise Stopped("Stopped.")
 
 
 @dataclass(slots=True)
@@ -131,12 +137,7 @@ class _Pass:
         self._waits += 1
         if self._waits == 10:
             say(f"{self._target.name}: waiting for another process, which is bringing it up to date.")
-        self._stop.wait(0.2)
-        self._check_stop()
-
-    def _check_stop(self) -> None:
-        if self._stop.is_set():
-            raise Stopped("Stopped.")
+        check_stop(self._stop, 0.2)
 
     def _flush(self) -> None:
         if self._position.unflushed:
@@ -171,13 +172,13 @@ class _Pass:
                 self._announce(withdrawn)
                 self._tally.deleted += self._settle(withdrawn, self._target.delete(withdrawn), Fate.DELETED)
             documents = documents_of(self._crawl, batch, markdown=getattr(self._target, "takes_markdown", False))
-            for parcels in by_bytes(Parcel(*pair) for pair in documents):
+            for parcels in sized_batches((Parcel(*pair) for pair in documents), _size_of, BATCH_BYTES):
                 self._announce(sent := [parcel.row for parcel in parcels])
                 self._tally.sent += self._settle(sent, self._target.write(parcels), Fate.HELD)
 
     def _outdated(self, rows: Iterable[UrlRow], again: bool) -> Iterator[UrlRow]:
         for batch in batches(rows):
-            self._check_stop()
+            check_stop(self._stop)
             known = self._deliveries.get_many(row.key for row in batch)
             for row in batch:
                 if (last := known.get(row.key)) is None:
@@ -197,7 +198,7 @@ class _Pass:
 
     def _announce(self, rows: Sequence[UrlRow]) -> None:
         """Noted before they leave, or a document that arrived just before a crash would never be deleted."""
-        self._check_stop()
+        check_stop(self._stop)
         if not self._position.unflushed:
             self._position.unflushed = True
             self._deliveries.save(self._position)
@@ -227,18 +228,7 @@ class _Pass:
                 self._target.delete(stale)
 
 
-def by_bytes(parcels: Iterable[Parcel], limit: int = BATCH_BYTES) -> Iterator[list[Parcel]]:
-    """A document over the limit goes alone."""
-    batch: list[Parcel] = []
-    total = 0
-    for parcel in parcels:
-        document = parcel.document
-        parts = (document.url, document.title, document.text, document.description, document.fields, document.metadata)
-        size = sum(len(str(part).encode(errors="replace")) for part in (*parts, document.structured))
-        if batch and total + size > limit:
-            yield batch
-            batch, total = [], 0
-        batch.append(parcel)
-        total += size
-    if batch:
-        yield batch
+def _size_of(parcel: Parcel) -> int:
+    document = parcel.document
+    parts = (document.url, document.title, document.text, document.description, document.fields, document.metadata)
+    return sum(len(str(part).encode(errors="replace")) for part in (*parts, document.structured))
