@@ -34,23 +34,29 @@ _UNIT = (
     r"|(?:Sekunde|Minute|Stunde|Woche)n?|(?:Tag|Monat|Jahr)(?:en)?)"
 )
 _SPAN = rf"{_AMOUNT} ?{_UNIT}(?:,? (?:and )?{_AMOUNT} ?{_UNIT})?"
+_AGO = (  # in Italian, Dutch, Scandinavian languages, Polish, Russian and Turkish
+    r"(?:\d{1,2} |un[ao]? |un['’]|een |en |ett? |bir )?(?:(?:second|minut|or|giorn|settiman|mes|ann)[aeio] fa"
+    r"|(?:se[ck][ou]nd|minu|uur|uren|tim|dag|we+k|veck|uge|uke|ma+nd|mån|jaar|jaren|år)\w* (?:geleden|sedan|siden)"
+    r"|(?:sekund|minut|godzin|dni|dzień|ty[dg]|miesi|rok|lat)\w* temu"
+    r"|(?:сек|мин|час|день|дн|недел|месяц|год|лет)\w*\.? назад|(?:saniye|dakika|saat|gün|hafta|ay|yıl) önce)"
+)
 _VIEWS = (
     r"(?:(?:page ?)?views?|hits|visits|visitors|reads|Aufrufe|vues|visitas|visualizações|просмотр\w*|次?(?:浏览|阅读))"
 )
 _VOLATILE = re.compile(
     rf"\b(?:{_SPAN} ago|(?:vor|il y a|hace|há) {_SPAN}|just now|yesterday"
     rf"|today(?=,? (?:at )?\d)|last (?:week|month|year)"
-    rf"|\d{{1,2}} \w+ (?:fa|geleden|sedan|temu|назад|önce)|{_NUMBER} ?{_VIEWS}|{_VIEWS}:? ?{_NUMBER}"
-    rf"|(?:viewed|read|accessed) {_NUMBER} ?times|{_NUMBER} (?:users?|guests?|people|members?) (?:online|viewing)"
+    rf"|{_AGO}|{_NUMBER} ?{_VIEWS}(?! of\b)|{_VIEWS}:? ?{_NUMBER}|(?:viewed|read|accessed) {_NUMBER} ?times"
+    rf"|{_NUMBER} (?:users?|guests?|people|members?|others) (?:are )?(?:currently )?(?:online|viewing)"
     rf"|(?:generated|rendered|loaded|processed) in {_NUMBER} ?\w+)\b"
-    rf"|\d{{1,2}} ?(?:秒|分钟?|時間|小时|日|天|週間|周|か月|个月|年)前",
+    rf"|\d{{1,2}} ?(?:秒|分钟?|時間|小时|日|天|週間|周|か月|个月|年)前|\d{{1,2}}(?:초|분|시간|일|주|개월|달|년) 전",
     re.I,
 ).sub
 #: A quick test, which most lines fail.
 _MAY_BE_VOLATILE = (
     "ago", "vor ", "il y a", "hace ", "há ", "just now", "terday", "today", "last ", " fa", "geleden", "sedan", "temu",
     "view", "hits", "visit", "read", "aufrufe", "vues", "visual", "accessed", "online", "ed in ",
-    "назад", "önce", "просмотр", "浏览", "阅读", "前",
+    "siden", "назад", "önce", " 전", "просмотр", "浏览", "阅读", "前",
 )  # fmt: skip
 _PER_REQUEST = re.compile(
     r"token|csrf|xsrf|nonce|sig|expire|time|cache|request|trace|session|^(?:x-amz-.*|_|ts?)$", re.I

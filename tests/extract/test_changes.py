@@ -57,6 +57,23 @@ def test_furniture_is_no_change(read, case):
     assert not has_changed(after, before)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "is_change"),
+    [
+        ("2 uur geleden", "een dag geleden", False),
+        ("un'ora fa", "2 giorni fa", False),
+        ("час назад", "2 дня назад", False),
+        ("godzinę temu", "2 dni temu", False),
+        ("3시간 전", "2일 전", False),
+        ("4 people are viewing this", "9 people are viewing this", False),
+        ("A 2 door sedan", "A 4 door sedan", True),
+        ("2 views of the sea", "3 views of the sea", True),
+    ],
+)
+def test_times_and_counters_are_told_from_figures_that_only_look_like_them(read, old, new, is_change):
+    assert has_changed(*(read(PAGE.replace("In stock", line)) for line in (old, new))) == is_change
+
+
 def test_a_line_in_doubt_is_a_change_unless_the_sites_other_pages_have_it(read):
     markup = f"<div><p>%s</p></div><div><h1>Kettle</h1><p>{prose('kettle', 120)}</p></div>"
     before, after = read(markup % "Free delivery in May"), read(markup % "Free delivery in June")

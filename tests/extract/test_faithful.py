@@ -66,6 +66,8 @@ CODE = [
     '<div><code class="hljs">if a:\n\n  b()</code></div>',
     "<p><code>if a:<br><br>&nbsp;&nbsp;b()</code></p>",
     '<div><div class="cm-line">if a:</div>\n<div class="cm-line"><br></div>\n<div class="cm-line">  b()</div></div>',
+    '<div class="fragment"><div class="line"><span class="lineno">  1</span>if a:</div>\n<div class="line"></div>\n'
+    '<div class="line"><span class="lineno">  3</span>  b()</div><div class="ttc">About b</div></div>',
     "<table>"
     + "".join(
         f'<tr>\n<td class="lines-num">{n}</td>\n<td class="lines-code"><code>{line}\n</code></td>\n</tr>'
@@ -98,6 +100,11 @@ TEXTS = {
     '<i class="material-symbols-outlined">home</i>a': "a",
     '<mat-icon class="mat-icon" data-mat-icon-type="font">menu</mat-icon>a': "a",
     "$459<sup>.99</sup> $12<sup>50</sup> <sup>$</sup>5 2<sup>10</sup>": "$459.99 $12.50 $5 2^10",
+    "2<sup>n+1</sup>x 10<sup>-3</sup> so<sup>3-5</sup>": "2^(n+1) x 10^-3 so^3-5",
+    '<i class="icon">&#xe801;</i>Open 吉&#xe801;田': "Open 吉\ue801田",
+    '<div class="fragment"><div class="line">A slide</div></div><div class="fragment"><p>b</div>': "A slide\nb",
+    "<li><input type=checkbox disabled checked> a<li><input type=checkbox disabled> b<li><input type=checkbox> c":
+        "☒ a\n☐ b\nc",
     '<span class="a-offscreen">$10.99</span><span aria-hidden="true">$10<span>99</span></span>': "$10.99",
     '<span class="sr-only">Price</span> <span aria-hidden="true">$10</span>': "Price $10",
 }  # fmt: skip
@@ -118,6 +125,7 @@ CELLS = {
     '<img src="/img/tick.png" alt="">': "✓",
     '<input type="checkbox" checked disabled>': "✓",
     '<i class="fa fa-check"></i> 5': "5",
+    '<svg><use href="#icon-minus"/></svg>': "–",
     '<span class="no-wrap"></span>': "",
     '<img src="/cross-country.jpg" alt="A race">': "![A race](http://h.test/cross-country.jpg)",
 }
@@ -126,6 +134,15 @@ CELLS = {
 @pytest.mark.parametrize("cell", CELLS)
 def test_an_icon_that_is_all_of_a_cell_is_named(cell):
     assert markdown(f"<table><tr><th>a<th>b<tr><td>c<td>{cell}</table>").endswith(f"| c | {CELLS[cell]} |")
+
+
+@pytest.mark.parametrize(
+    ("stray", "expected"), [("", "| a | b |\n| --- | --- |\n| c | d |"), ("<p>e</p>", "a\n\nb\n\nc\n\nd\n\ne")]
+)
+def test_a_table_by_its_roles_is_one_if_its_cells_hold_all_its_text(stray, expected):
+    head = "<div role=row><div role=columnheader>a</div><div role=columnheader>b</div></div>"
+    body = "<div role=rowgroup><div role=row><div role=cell>c</div><div role=cell>d</div></div></div>"
+    assert markdown(f"<div role=table>{head}{body}{stray}</div>") == expected
 
 
 @pytest.mark.parametrize("selector", [".log", ".log code"])

@@ -62,7 +62,14 @@ def is_gutter(node: LexborNode) -> bool:
     if not _NUMBERS(text.one_line(node.text(), 100)):
         return False
     beside = text.element_after(node)
-    return is_in_pre(node) or (beside is not None and beside.css_first(_CODE) is not None)
+    is_beside_code = beside is not None and beside.css_first(_CODE) is not None
+    return is_beside_code or is_in_pre(node) or any(map(is_line_of_listing, ancestors(node, 1)))
+
+
+def is_line_of_listing(node: LexborNode) -> bool:
+    outer = node.parent
+    is_in_listing = outer is not None and LOOKS[outer.attributes.get("class")] is Look.LISTING
+    return is_in_listing and node.tag == "div" and node.attributes.get("class") == "line"
 
 
 def is_code_button(button: LexborNode, attributes: Attributes) -> bool:
@@ -103,6 +110,8 @@ def _is_line(node: LexborNode) -> bool:
     names = (node.attributes.get("class") or "").split()
     if node.tag == "td":
         return not any(name.startswith("alt") for name in names)
+    if is_line_of_listing(node):
+        return True
     before, after = text.element_before(node), text.element_after(node)
     is_among_lines = all(one is None or LOOKS[one.attributes.get("class")] is Look.CODE_LINE for one in (before, after))
     return node.tag == "div" and is_among_lines and any("line" in name for name in names)

@@ -7,12 +7,14 @@ import re
 from selectolax.lexbor import LexborNode
 
 from crawlproject.extract.html import text
+from crawlproject.extract.html.elements import Attributes
 
 _LIGATURE = re.compile(r"[a-z0-9_]{1,50}|[\ue000-\uf8ff]").fullmatch
 _ICONS = "svg, i, img, input[type=checkbox], mat-icon, span[class], span[aria-label], div[class]"
 _NAMING = ("class", "data-icon", "name", "href", "xlink:href", "src")
 _YES = re.compile(r"(?<![a-z])(?:check(?:mark)?|tick|yes|done|ok)(?![a-z])").search
 _NO = re.compile(r"(?<![a-z])(?:times|xmark|cross|close|cancel|clear|no|(?:icon|bi|lucide|fa)-x)(?![a-z])").search
+_DASH = re.compile(r"(?<![a-z])(?:minus|dash)(?![a-z])").search
 _SAYS_SOMETHING = re.compile(r"[^\s\0\d\ue000-\uf8ff]|(?<![\0\d])\d").search
 _LABEL_LENGTH = 60
 
@@ -23,6 +25,12 @@ def drop_ligature(icon: LexborNode) -> None:
         icon.attrs["data-icon"] = name
         for child in list(icon.iter(include_text=True)):
             child.decompose(recursive=False)
+
+
+def label_task(box: LexborNode, attributes: Attributes) -> None:
+    """A list of tasks shows which are done by boxes that cannot be pressed."""
+    if attributes.get("type") == "checkbox" and "disabled" in attributes and box.parent and box.parent.tag == "li":
+        box.insert_after("☒ " if "checked" in attributes else "☐ ")
 
 
 def label_cells(cells: list[LexborNode]) -> None:
@@ -65,6 +73,8 @@ def _sign(icons: list[LexborNode]) -> str:
             return "✓"
         if _NO(re.sub(r"\bno-\w+", "", names)):  # as in `no-wrap`
             return "✗"
+        if _DASH(names):
+            return "–"
     return ""
 
 

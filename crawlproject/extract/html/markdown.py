@@ -125,7 +125,8 @@ class _Writer:
             if inner is None:
                 break
             node, tag, _ = outline.blocks[inner]
-            if not tag or tag in _STRUCTURES or node.parent is None or node.parent.tag_id in _MARKS:
+            is_structure = tag in _STRUCTURES or tables.has_table_role(outline, inner)
+            if not tag or is_structure or node.parent is None or node.parent.tag_id in _MARKS:
                 break
             root = inner
         return root
@@ -215,14 +216,14 @@ class _Writer:
             return []
         if depth > _DEEPEST or self._nesting > _MOST_NESTED:
             return [block for run in self._runs(number) for block in inline.paragraphs(run)]
+        if (tag in tables.TABLE or tables.has_table_role(outline, number)) and tables.is_data(outline, number):
+            return self._table(number, depth)
         if tag not in _STRUCTURES:
             return self._blocks(self._parts[number], depth)
         if number in self._headings:
             return [heading_line(LEVELS[tag], self._heading(number))]
         if tag in _PREFORMATTED:
             return [fenced(code, _language(node)) for code in self._passages(number)]
-        if tag in tables.TABLE and tables.is_data(outline, number):
-            return self._table(number, depth)
         if (tag in _LISTS or tag in _QUOTATION) and self._headings.isdisjoint(outline.inside(number)):
             # A heading always starts its line, so that a reader of the Markdown can cut it into sections.
             self._nesting += 1

@@ -9,6 +9,7 @@ class Look(Enum):
     CONTROL = auto()
     GUTTER = auto()  # line numbers, if it holds only digits and stands beside code
     CODE_LINE = auto()
+    LISTING = auto()  # of code, if its children are named `line`
     CODE = auto()
     FORMULA = auto()  # an image of one, with its TeX as `alt`
     ICON = auto()  # a font draws its text as a picture
@@ -22,6 +23,7 @@ _NAMES = {
     Look.GUTTER: "lineno linenos linenodiv linenum linenumber line-no line-num line-number line-numbers ln lnt gutter "
     "lines-num blob-num crayon-nums hljs-ln-numbers rouge-gutter cm-gutters code-line-number",
     Look.CODE_LINE: "lines-code blob-code cm-line code-line crayon-line ace_line hljs-ln-code alt1 alt2",
+    Look.LISTING: "fragment",  # Doxygen's
     Look.CODE: "hljs whitespace-pre tw-whitespace-pre codeblock w3-code prettyprint",
     Look.FORMULA: "latex tex math equation ql-img-inline-formula ql-img-displayed-equation "
     "mwe-math-fallback-image-inline mwe-math-fallback-image-display",

@@ -19,6 +19,7 @@ _MOST_RULES = 20
 _INLINE = text.tag_ids("span a b i em strong small label time cite")
 _AMOUNT = re.compile(r"[$€£¥₹] ?[\d,]+$").search
 _CENTS = re.compile(r"[.,]?\d\d").fullmatch
+_IS_COMPOUND = re.compile(r"\w ?[+−/×*] ?\w|[a-z] ?- ?\d|\d ?- ?[a-z]").search  # 2^(n+1) is not 2^n+1
 _JOINED = re.compile(r"st|nd|rd|th|e|er|re|ère|ème|nde?|[oa]s?|[®™©℠*†‡°+$€£¥]*").fullmatch  # as in 1st
 
 
@@ -75,7 +76,11 @@ def set_raised_apart(node: LexborNode) -> None:
     elif _CENTS(raised) and (not raised.isdigit() or _AMOUNT(preceding)):
         node.insert_before("." * raised.isdigit())
     elif not _JOINED(raised):
-        if raised[0] not in "[(":
-            node.insert_before("^" if (last.isalnum() or last == ")") and node.css_first("a") is None else " ")
+        is_exponent = raised[0] not in "[(" and (last.isalnum() or last == ")") and node.css_first("a") is None
         if after is not None and after.text()[:1].isalnum():
             node.insert_after(" ")
+        if is_exponent and _IS_COMPOUND(raised):
+            node.insert_before("^(")
+            node.insert_after(")")
+        elif raised[0] not in "[(":
+            node.insert_before("^" if is_exponent else " ")

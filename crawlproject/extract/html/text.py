@@ -27,6 +27,8 @@ LINE_BREAK = f"\n{BREAK}"  # for `br`. Unlike the edges of blocks, two in a row 
 _MARKS = re.compile(r"\0\d*(?:\0|\Z)").sub
 # Between two spans or links that touch, a style sheet nearly always puts space if the second starts anew.
 _FRESH_START = re.compile(rf"{GAP}(?:(?<=[a-zß-ÿа-я)%!?:]{GAP})(?=[A-ZÀ-ÞА-Я$€£\d])|(?<=\d{GAP})(?=[A-Z][a-z]|[$€£]))")
+# A character for private use. Beside another, or an ideograph, it is rather part of a word.
+_ICON = re.compile("[\ue000-\uf8ef](?<![\u2e80-\uf8ff].)(?![\u2e80-\uf8ff])").sub
 _SPACES = re.compile("  +").sub
 #: Three times as quick as `in`, which stops at every space.
 has_double_space = re.compile("  ").search
@@ -78,10 +80,10 @@ def one_line(text: str, most: int | None = None) -> str:
 
 
 def join_words(text: str) -> str:
-    """Drop the invisible characters that mark where a word may be broken."""
+    """Drop the invisible characters that mark where a word may be broken, and those that an icon font draws."""
     if text.isascii():
         return text
-    return text.replace("\xad", "").replace("\u200b", "").replace("\u2060", "").replace("\ufeff", "")
+    return _ICON("", text).replace("\xad", "").replace("\u200b", "").replace("\u2060", "").replace("\ufeff", "")
 
 
 def close_gaps(text: str) -> str:

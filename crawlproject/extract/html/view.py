@@ -19,7 +19,7 @@ from crawlproject.model import Selectors
 from crawlproject.policy.urls import path_of, resolve, without_fragment
 
 _CELL = text.tag_ids("td")
-_OF_BLOCKS = (Look.GUTTER, Look.CODE_LINE, Look.CODE, Look.ICON)
+_OF_BLOCKS = (Look.GUTTER, Look.CODE_LINE, Look.LISTING, Look.CODE, Look.ICON)
 
 
 def parse(markup: str | bytes, scripting: bool = True) -> LexborHTMLParser:
@@ -81,6 +81,8 @@ class View:
                 drop_spoken_copy(node)
             elif look is Look.CODE_LINE and node.tag != "span":
                 lines.append(node)
+            elif look is Look.LISTING:
+                lines += filter(code.is_line_of_listing, node.iter())
             elif look is Look.CODE and node.tag == "div" and code.is_code_block(node, node.attributes):
                 code_blocks.add(node.mem_id)
         code.join_lines(lines, blocks)

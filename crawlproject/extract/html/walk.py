@@ -8,7 +8,7 @@ from enum import IntEnum, auto
 
 from selectolax.lexbor import LexborNode
 
-from crawlproject.extract.html import code, spacing, text
+from crawlproject.extract.html import code, icons, spacing, text
 from crawlproject.extract.html.elements import LINKING, Attributes, method_of
 from crawlproject.extract.html.hidden import is_hidden
 from crawlproject.extract.html.names import LOOKS, Look
@@ -178,6 +178,7 @@ def _note(found: Survey, node: LexborNode, attributes: Attributes, kind: _Kind) 
         if code.is_code_button(node, attributes):
             found.unseen.append(node)
             return
+        icons.label_task(node, attributes)
         node.insert_before(f" {text.LINK_START}")
         node.insert_after(f"{text.LINK_END} ")
     elif kind is _Kind.RAISED:
