@@ -253,11 +253,11 @@ def _nofollow(row: UrlRow, parts: UrlParts) -> Rejection | None:
 
 def _addresses(name: str) -> bool:
     key = joined(name)
-    return bool(_OBJECT_NAME(key)) or key in _LISTING_NAMES or key in words.PAGING or key in words.LANGUAGE
+    return bool(_OBJECT_NAME(key)) or key in _LISTING_NAMES or words.is_paging(name) or key in words.LANGUAGE
 
 
 def _is_paging(name: str, value: str) -> bool:
-    return joined(name) in words.PAGING and value.isdigit()
+    return words.is_paging(name) and value.isdigit()
 
 
 def mark_after(row: UrlRow, link: Link) -> str | None:

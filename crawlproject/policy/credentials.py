@@ -14,6 +14,7 @@ from cachetools import LRUCache
 from crawlproject.policy.cookies import is_session_name
 from crawlproject.policy.urls import MASK, host_of, normalize, site_of
 
+_ESCAPE = re.compile("%..").sub  # .NET writes these in lower case
 _SHORTEST = 8  # a shorter secret could be in any page by chance
 _COOKIES_KEPT = 200
 _SECRET_NAME = re.compile(r"key|token|auth|secret|pass|pwd|session|signature|credential|jwt", re.I).search
@@ -73,8 +74,15 @@ class SecretMask:
         found = set()
         for secret in (*self._lasting, *self._cookies, *map(unquote, self._cookies)):
             in_json = json.dumps(secret)[1:-1]
-            found |= {secret, quote(secret), quote(secret, safe=""), quote_plus(secret), html.escape(secret)}
-            found |= {html.escape(secret, quote=False), in_json, in_json.replace("/", "\\/")}
+            in_urls = {quote(secret), quote(secret, safe=""), quote_plus(secret)}
+            found |= {
+                secret,
+                html.escape(secret),
+                html.escape(secret, quote=False),
+                in_json,
+                in_json.replace("/", "\\/"),
+            }
+            found |= in_urls | {_ESCAPE(lambda escape: escape[0].lower(), spelling) for spelling in in_urls}
         return sorted((spelling for spelling in found if len(spelling) >= _SHORTEST), key=len, reverse=True)
 
     def text(self, text: str) -> str:

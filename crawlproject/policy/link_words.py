@@ -45,10 +45,12 @@ SORTING = _words("sort sortby sorting order orderby ordering dir direction asc d
 #: Parameters whose value says what to do. The second kind may also name a topic, as in `/help?cmd=delete`.
 DISPATCHERS = _words("action act do op task veaction")
 POSSIBLE_DISPATCHERS = DISPATCHERS | _words("cmd command mode method func function operation a")
-PAGING = _words(
+_PAGING = _words(
     "page p pg paged pagenum pageno pagenumber pageindex cpage offset start startindex skip from after before cursor "
-    "limitstart pagefrom pageuntil pagetoken nextpagetoken continue seite pagina"
+    "limitstart pagefrom pageuntil pagetoken nextpagetoken continue seite pagina pag pn pagenr curpage strona "
+    "sayfa sida oldal"
 )
+_NO_NUMBER = _words("per on main landing from return")
 LANGUAGE = _words("lang language locale hl lng")
 RETURNS = _words("next back return returnto returnurl returnpath redirect redirectto redirecturl destination goto")
 
@@ -103,6 +105,13 @@ def plain_words(text: str) -> list[str]:
 def joined(name: str) -> str:
     """`sign_in` and `Sign-In` give `signin`."""
     return name.lower() if _DIGIT(name, 0, _LONGEST_WORD) else "".join(words_in(name))
+
+
+@lru_cache(1024)
+def is_paging(name: str) -> bool:
+    """Does a parameter say which page of a list, as `offset`, `currentPage` and `PAGEN_1` do, and `per_page` does not?"""
+    found = words_in(name)
+    return joined(name) in _PAGING or found == ["pagen"] or (found[-1:] == ["page"] and _NO_NUMBER.isdisjoint(found))
 
 
 def account_verb(name: str) -> str | None:

@@ -90,7 +90,7 @@ def carried_patterns(row: UrlRow) -> list[Pattern]:
     path, _, query = row.url.partition("?")
     if not (query and row.barren_hops and (row.referrer or "").partition("?")[0] == path):
         return []
-    names = [name for name, value in parts_of(row.url).pairs if value and joined(name) not in words.PAGING]
+    names = [name for name, value in parts_of(row.url).pairs if value and not words.is_paging(name)]
     return [Pattern(f"?{masked(name)}", Kind.PARAMETER) for name in names[:_MOST_PARAMETERS]]
 
 
@@ -167,7 +167,7 @@ def names_a_view(text: str) -> bool:
 def list_of(url: str) -> str | None:
     """The URL without its page number, if it has one. All the pages of a list give the same."""
     parts = parts_of(url)
-    pairs = [pair for pair in parts.pairs if joined(pair[0]) not in words.PAGING]
+    pairs = [pair for pair in parts.pairs if not words.is_paging(pair[0])]
     segments = parts.segments
     if len(segments) > 1 and segments[-1].isdigit() and segments[-2].lower() in ("page", "seite", "pagina"):
         segments = segments[:-2]
@@ -178,7 +178,7 @@ def list_of(url: str) -> str | None:
 
 def _has_only_page_number(url: str) -> bool:
     pairs = parts_of(url).pairs
-    return len(pairs) == 1 and joined(pairs[0][0]) in words.PAGING
+    return len(pairs) == 1 and words.is_paging(pairs[0][0])
 
 
 def _guessed_patterns(url: str) -> tuple[Pattern, ...]:
@@ -224,7 +224,7 @@ def _added_names(url: str, referrer: str, is_barren: bool) -> list[str]:
     is_above = ours.has_named_path and theirs.segments[: len(ours.segments)] == ours.segments
     if not (is_above or ours[:2] == theirs[:2]):
         return []
-    pairs = [(name, value) for name, value in ours.pairs if value and joined(name) not in words.PAGING]
+    pairs = [(name, value) for name, value in ours.pairs if value and not words.is_paging(name)]
     if list_of(url) is not None and is_barren:
         added = [name for name, _ in pairs]
     elif list_of(url) is not None and set(pairs) <= set(theirs.pairs):
@@ -287,7 +287,7 @@ def _pair(pair: str, names: set[str], referrer: str) -> tuple[str, str]:
 
 def _is_paged(segments: list[str], pairs: list[tuple[str, str]]) -> bool:
     named = [*pairwise(segments), *pairs, *((each, each) for each in segments)]
-    return any("#" in value and joined(name) in words.PAGING for name, value in named)
+    return any("#" in value and words.is_paging(name) for name, value in named)
 
 
 def repeats_segments(url: str) -> bool:

@@ -74,6 +74,21 @@ def test_times_and_counters_are_told_from_figures_that_only_look_like_them(read,
     assert has_changed(*(read(PAGE.replace("In stock", line)) for line in (old, new))) == is_change
 
 
+@pytest.mark.parametrize(
+    ("box", "old", "new", "when_shared"),
+    [
+        ("<p>%s</p><button>Buy</button>", "£20", "£25", True),
+        ("<p>%s</p>", "In stock", "Sold out", True),
+        ('<p><a href="/pot">Teapot</a><p>%s', "£20", "£25", False),
+        ("<dl><dt>Place<dd>%s</dl>", "Northgate", "Eastmere", False),
+    ],
+)
+def test_a_fact_in_a_side_box_is_a_change(read, box, old, new, when_shared):
+    before, after = (read(PAGE.replace("</main>", f"</main><aside>{box % value}</aside>")) for value in (old, new))
+    assert has_changed(before, after)
+    assert has_changed(before, after, lambda _: True) == when_shared
+
+
 def test_a_line_in_doubt_is_a_change_unless_the_sites_other_pages_have_it(read):
     markup = f"<div><p>%s</p></div><div><h1>Kettle</h1><p>{prose('kettle', 120)}</p></div>"
     before, after = read(markup % "Free delivery in May"), read(markup % "Free delivery in June")

@@ -151,6 +151,7 @@ def test_a_toolbar_is_told_from_a_list_of_topics():
 
     toolbar = reasons("/git/tea", links(edit="Edit this page", delete="Delete", history="History"))
     assert toolbar == {"/git/tea/edit": "action", "/git/tea/delete": "action", "/git/tea/history": None}
+    assert set(reasons("/git/tea", links(star="Star", vote="Vote up")).values()) == {"action"}
     topics = reasons("/git/tea", links(edit="Edit", delete="Delete", login="Login", clone="Clone"))
     assert set(topics.values()) == {None}
     assert reason("/bin/edit/Main/Tea", "/bin/view/Main/Tea", "Edit") == "action"
@@ -199,6 +200,7 @@ def test_a_hint_to_load_early_does_not_change_what_a_file_is(link, role):
         ("/node/12", ["/node/#"]),
         ("/share?url=%2Fwiki%2FTea", ["**?url", "/share?url", "/share?url=*"]), ("/wiki/Coffee", []),
         ("/wiki/Tea?sort=up&q=", ["?sort", "/wiki/*?sort=up&q="]), ("/wiki?tag=green", ["?tag"]),
+        ("/wiki/Tea?currentPage=2", []), ("/wiki/Tea?PAGEN_1=2", []), ("/wiki/Tea?product-page=2", []),
         ("/wiki/Tea?page=2", []), ("/wiki/Tea/page/2/", []), ("/wiki/Tea?lang=de", []),
     ],
 )  # fmt: skip

@@ -53,7 +53,7 @@ def test_another_port_gets_no_password_and_no_cookie(product, site, tmp_path):
 
 
 def test_a_secret_that_the_site_repeats_is_not_stored(product, site, tmp_path):
-    body = f"<p>Your key is {KEY}, and your session {SESSION}."
+    body = f"<p>Your key is {KEY}, and your session {SESSION}. See /k/made-up%2fkey%2b4f9c2e71."
     site["/"] = page("/report?key=made-up%2Fkey%2B4f9c2e71&year=2020", "/go", body=body, headers={"X-Seen": KEY})
     site["/go"], site["/report?year=2020"] = redirect(f"/report?year=2020&s={SESSION}"), page()
     table = f'headers = {{ X-Api-Key = "{KEY}", Cookie = "session={SESSION}" }}'

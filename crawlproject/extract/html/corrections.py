@@ -18,7 +18,7 @@ _LESSER_HEADINGS = tag_ids("h2 h3")
 _SITE_NAME_LENGTH = 15
 _MOSTLY = 0.7
 find_price = re.compile(r"[$€£¥₹] ?\d|\d ?(?:[€£円]|kr\b|zł|USD|EUR|CHF)|(?:USD|EUR|CHF) ?\d").search
-_STOCK = re.compile(
+find_stock = re.compile(
     r"(?:in|out of|low|en|de) stock|sold out|(?:un|not )available|back-?order|auf lager|lieferbar|ausverkauft|épuisé"
     r"|agotado|esaurito|op voorraad|uitverkocht|в наличии|在庫",
     re.I,
@@ -110,7 +110,7 @@ def _has_name(outline: Outline, block: int, name: str) -> bool:
 
 def _is_stock_line(outline: Outline, at: int) -> bool:
     is_named = any(_has_name(outline, outline.owners[at], name) for name in ("stock", "availab"))
-    return not outline.linked[at] and (is_named or _STOCK(outline.passages[at]) is not None)
+    return not outline.linked[at] and (is_named or find_stock(outline.passages[at]) is not None)
 
 
 def drop_controls(outline: Outline, kept: list[bool]) -> None:

@@ -19,7 +19,7 @@ from crawlproject.policy.urls import site_of
 _LONGEST_LABEL = 24
 _COMMAND = re.compile(
     r"\W*+(?:(?:edit|delete|remove|rename|move|revert|restore|lock|unlock|watch|unwatch|follow"
-    r"|unfollow|subscribe|unsubscribe|vote|upvote|downvote|like|flag|reply)"
+    r"|unfollow|subscribe|unsubscribe|vote(?: up| down)?|upvote|downvote|like|unlike|star|flag|trash|reply)"
     r"(?: this)?(?: (?:page|article|post|item|entry|comment|topic))?"
     r"|(?P<account>(?:log|sign)[ -]?(?:in|on|up)|register)|(?P<basket>add to (?:cart|basket|bag|wish ?list))"
     r"|(?P<out>(?:log|sign)[ -]?(?:out|off)|abmelden|ausloggen|(?:se )?déconne(?:xion|cter)"

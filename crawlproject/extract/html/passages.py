@@ -15,7 +15,7 @@ from itertools import accumulate, compress
 from selectolax.lexbor import LexborNode
 
 from crawlproject.extract.html.content import LEVELS, Content
-from crawlproject.extract.html.corrections import find_price
+from crawlproject.extract.html.corrections import find_price, find_stock
 from crawlproject.extract.html.outline import Outline
 from crawlproject.extract.html.text import tag_ids
 from crawlproject.policy.changes import DOUBTFUL, OWN, TARGET, stable_lines, stable_target
@@ -23,6 +23,7 @@ from crawlproject.policy.urls import target_of
 
 _NAV, _FOOTER, _HEADER, _ASIDE, _DIALOG = map(tag_ids, ["nav", "footer", "header", "aside", "dialog"])
 _MAIN, _ARTICLE, _H1 = map(tag_ids, ["main", "article", "h1"])
+_VALUE = tag_ids("dd td")
 _LANDMARKS = _NAV | _FOOTER | _HEADER | _ASIDE | _DIALOG | _MAIN
 _SURE_ROLES = frozenset({"navigation", "contentinfo", "banner", "search", "menubar"})
 _LIKELY_ROLES = frozenset({"complementary", "menu", "dialog", "alertdialog"})
@@ -42,7 +43,8 @@ _RECOMMENDS = re.compile(
     r"|customers (?:who|also)|(?:recent|latest) (?:posts|comments)|more (?:from|like))\b.{0,40}",
     re.I,
 ).fullmatch
-_COUNTER_LENGTH = 20
+_COUNTER_LENGTH, _OFFER_LENGTH = 20, 25
+_BOX_PASSAGES = 8
 _MOST_TARGETS = 2000
 
 
@@ -90,24 +92,41 @@ class _Regions:
     def marks(self) -> list[str]:
         """For each passage: its mark, or nothing if it is furniture."""
         outline, story, main = self._outline, self._story, self._main
-        marks = []
+        marks, offers = [], set(self._offers_aside())
         for at, (passage, linked, is_kept, margin) in enumerate(
             zip(outline.passages, outline.linked, self._kept, self._margins, strict=True)
         ):
             is_link = 3 * linked >= 2 * len(passage)
             if margin is _Margin.SURE:
                 marks.append("")
+            elif at in offers:
+                marks.append(OWN)
             elif at in story and not margin:
                 marks.append(DOUBTFUL if is_link else OWN)
             elif is_kept:
                 marks.append(DOUBTFUL)
             elif is_link:
                 marks.append(DOUBTFUL if at in main and not margin else "")
-            elif at in story or at in main or not (main or margin) or find_price(passage):
+            elif at in story or at in main or not (main or margin) or self._is_fact(at):
                 marks.append(DOUBTFUL)
             else:
                 marks.append("")
         return marks
+
+    def _offers_aside(self) -> Iterator[int]:
+        """A side box with no link has this page's own price and stock line, even if all pages have the same."""
+        outline = self._outline
+        for block in self.margin_blocks:
+            node, tag, _ = outline.blocks[block]
+            places = range(outline.starts[block], outline.ends[block])
+            if tag in _ASIDE and len(places) <= _BOX_PASSAGES and node.css_first("a[href]") is None:
+                yield from (at for at in places if _is_offer(outline.passages[at]))
+
+    def _is_fact(self, at: int) -> bool:
+        """A price, a stock line, or a value in a table or a list of terms."""
+        outline = self._outline
+        passage = outline.passages[at]
+        return outline.blocks[outline.owners[at]][1] in _VALUE or bool(find_price(passage)) or _is_offer(passage)
 
     def _find_title(self, content: Content) -> int | None:
         """The place of its first passage."""
@@ -182,6 +201,10 @@ class _Regions:
         """As a box of teasers has, and a section of prose has not."""
         linked = sum(self._outline.linked[self._outline.starts[block] : self._outline.ends[block]])
         return 4 * linked > self._size(block)
+
+
+def _is_offer(passage: str) -> bool:
+    return len(passage) <= _OFFER_LENGTH and bool(find_price(passage) or find_stock(passage))
 
 
 @lru_cache(maxsize=8192)
