@@ -109,7 +109,7 @@ def joined(name: str) -> str:
 
 @lru_cache(1024)
 def is_paging(name: str) -> bool:
-    """Does a parameter say which page of a list, as `offset`, `currentPage` and `PAGEN_1` do, and `per_page` does not?"""
+    """Does a parameter name a page of a list? `offset`, `currentPage` and `PAGEN_1` do, and `per_page` does not."""
     found = words_in(name)
     return joined(name) in _PAGING or found == ["pagen"] or (found[-1:] == ["page"] and _NO_NUMBER.isdisjoint(found))
 

@@ -33,7 +33,18 @@ def row(y, *cells, step=100):
     return "".join(at(72 + step * n, y, cell) for n, cell in enumerate(cells) if cell)
 
 
-def parsed(*sheets, widgets=()):
+def structure(tags):
+    """Objects 5 and on. A child is the place of another tag, or the id of marked text as a string."""
+    owners = {child: 6 + n for n, (_, children) in enumerate(tags) for child in children}
+    marked = " ".join(f"{owners[mark]} 0 R" for mark in sorted(one for one in owners if isinstance(one, str)))
+    yield f"<< /Type /StructTreeRoot /K [6 0 R] /ParentTree << /Nums [0 [{marked}]] >> >>"
+    for n, (kind, children) in enumerate(tags):
+        kids = " ".join(child if isinstance(child, str) else f"{6 + child} 0 R" for child in children)
+        yield f"<< /Type /StructElem /S /{kind} /P {owners.get(n, 5)} 0 R /Pg 3 0 R /K [{kids}] >>"
+
+
+def parsed(*sheets, widgets=(), tags=()):
+    """`tags` are the structure elements of one sheet, each a kind and its children. The first is the root."""
     fonts = "".join(f"/{key} << /Type /Font /Subtype /Type1 /BaseFont /{name} >>" for key, name in FONTS.items())
     fields = " ".join(f"{3 + n} 0 R" for n in range(len(widgets)))
     kids = " ".join(f"{3 + len(widgets) + 2 * n} 0 R" for n in range(len(sheets)))
@@ -46,6 +57,10 @@ def parsed(*sheets, widgets=()):
         about = f"/Contents {len(objects) + 2} 0 R /Resources << /Font << {fonts} >> >> /Annots [{fields}]"
         objects.append(f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] {about} >>")
         objects.append(f"<< /Length {len(sheet)} >>\nstream\n{sheet}\nendstream")
+    if tags:
+        objects[0] = objects[0].replace("/Pages", "/MarkInfo << /Marked true >> /StructTreeRoot 5 0 R /Pages")
+        objects[2] = objects[2].replace("/Parent", "/StructParents 0 /Parent")
+        objects += structure(tags)
     body = "".join(f"{number} 0 obj\n{one}\nendobj\n" for number, one in enumerate(objects, 1))
     file = f"%PDF-1.4\n{body}trailer\n<< /Root 1 0 R >>\n%%EOF\n"  # PDFium finds the objects without a table
     return Parser("a").parse(UrlRow("", "http://h.test/"), Capture(200, [], file.encode("latin-1")))
@@ -171,3 +186,24 @@ def test_wherever_words_stand_none_is_lost_or_becomes_markup():
         shown = LexborHTMLParser(f"<body>{render(page.markdown)}").body
         assert [word for word in words if word not in page.text or word not in shown.text()] == [], sheet
         assert {node.tag for node in shown.traverse() if node.is_element_node} <= allowed, page.markdown
+
+
+@pytest.mark.parametrize(
+    ("first_cell", "expected"),
+    [
+        ("TH", "| Route | Adult | Child |\n| --- | --- | --- |\n| North |  | 2.00 |"),
+        ("H1", "Route Adult Child"),
+    ],
+)
+def test_tags_make_a_table_of_cells_that_no_gutter_divides_unless_it_lays_out_the_page(first_cell, expected):
+    places = [(72, 700, "Route"), (102, 700, "Adult"), (128, 700, "Child"), (72, 687, "North"), (131, 687, "2.00")]
+    sheet = "".join(f"/P << /MCID {n} >> BDC {at(*place)} EMC\n" for n, place in enumerate(places))
+    cells = [(kind, [str(n)]) for n, kind in enumerate([first_cell, "TH", "TH", "TD", "TD"])]
+    tags = [("Table", [1, 2]), ("TR", [3, 4, 5]), ("TR", [6, 7]), *cells]
+    assert parsed(sheet, tags=tags).markdown.split("\n\n")[1] == expected
+
+
+def test_a_large_title_does_not_make_a_page_of_short_lines_an_index():
+    prose = [" ".join(FERRY[:2]), " ".join(FERRY[2:])]
+    sheet = at(72, 720, "Ferries", 30) + lines(72, 690, prose) + lines(72, 630, [f"Quay {n}" for n in range(12)], 20)
+    assert " ".join(prose) in blocks(sheet)

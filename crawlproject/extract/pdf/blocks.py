@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise, zip_longest
+from statistics import median
 
 from crawlproject.extract.pdf.hyphens import HYPHENS
 from crawlproject.extract.pdf.layout import MARKER, Column, columns_of
@@ -198,7 +199,8 @@ def _is_list(column: Column) -> bool:
     long = sum(line.right > column.right - 0.15 * width for line in lines)
     initials = Counter(line.text[0].lower() for line in lines if line.text[0].isalpha())
     is_sorted = 2 * max(initials.values(), default=0) > len(lines)
-    return len(lines) > 12 and width < 25 * lines[0].size and (4 * long < len(lines) or is_sorted)
+    is_narrow = len(lines) > 12 and width < 25 * median(line.size for line in lines)
+    return is_narrow and (4 * long < len(lines) or is_sorted)
 
 
 def _opens_item(line: Span) -> bool:

@@ -18,6 +18,7 @@ from crawlproject.extract.pdf.drawings import Drawings, form_values, read_drawin
 from crawlproject.extract.pdf.grids import take_tables
 from crawlproject.extract.pdf.layout import phrases_of
 from crawlproject.extract.pdf.shapes import Sheet
+from crawlproject.extract.pdf.tags import take_tagged_tables
 from crawlproject.extract.pdf.words import SPELLINGS, WordReader
 from crawlproject.extract.pdf.writer import write_content
 from crawlproject.limits import TEXT_CHARACTERS
@@ -57,9 +58,13 @@ def read_pdf(page: Page, links: Links, body: bytes) -> None:
 
 def _read_sheet(document: Any, sheet: Any, text: Any, number: int, is_quick: bool) -> Sheet:
     reader = WordReader(text)
-    words = [*reader.words(whole_lines=is_quick), *form_values(document, sheet, reader.frame)]
+    values = list(form_values(document, sheet, reader.frame))
+    words = [*reader.words(whole_lines=is_quick), *values]
     drawings = read_drawings(sheet, reader.frame) if words and not is_quick else Drawings()
     tables, words = take_tables(words, drawings.rules)
+    if not (is_quick or values or reader.frame.is_mirrored):  # no tag holds a value, or a line that was read as one
+        tagged, words = take_tagged_tables(sheet, words, reader.mark_of)
+        tables += tagged
     box = reader.frame.box(*sheet.get_bbox())
     return Sheet(number, box.top, box.bottom, phrases_of(words, drawings.dots), tables, reader.sideways())
 

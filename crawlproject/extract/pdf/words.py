@@ -83,6 +83,10 @@ class WordReader:
             else:
                 yield from words
 
+    def mark_of(self, word: Span) -> int:
+        """The id by which a tagged PDF's structure refers to it, or -1."""
+        return int(pdfium.FPDFPageObj_GetMarkedContentID(pdfium.FPDFText_GetTextObject(self._page, word.order)))
+
     def sideways(self) -> list[str]:
         lines = (_spelt(line[0]) for line, direction in self._lines if direction != self.frame.turns)
         return [" ".join(line.split()) for line in lines if line.strip()]
