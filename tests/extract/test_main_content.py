@@ -113,6 +113,22 @@ def test_a_thread_keeps_each_reply_once_however_short(read):
     assert [content.count(post) for post in posts] == [1] * len(posts)
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '<div class="comment"><a href="/u">ann</a><div class="text">{1}</div></div>',
+        '<article><header><a href="/u">ann</a></header><p>{1}</p></article>',
+        '<table class="t"><tr><td class="alt2">ann<td class="alt1"><div id="post_{0}">{1}</div></table>',
+    ],
+)
+def test_replies_stand_with_a_short_question_and_with_one_another(read, reply):
+    posts = ["+1", *([] if "table" not in reply else PARAGRAPHS[2:]), "Same here.", "Try the fuse.", "Me too"]
+    replies = "".join(reply.format(*numbered) for numbered in enumerate(posts))
+    markup = designed(PARAGRAPHS[:2]).replace("</div></div><h3>", f"</div><section>{replies}</section></div><h3>")
+    content = read(markup).content
+    assert [content.count(post) for post in posts] == [1] * len(posts)
+
+
 def test_text_that_a_class_hides_is_kept_if_it_says_something_new(read):
     markup = '<main><p>The small plan is 5 a month.</p><p class="hidden">The small plan is 50 a year.</p></main>'
     assert read(markup).content == "The small plan is 5 a month.\nThe small plan is 50 a year."

@@ -188,3 +188,10 @@ def test_the_words_that_frame_a_question_find_nothing_by_themselves(crawl):
     url = commit(crawl, "a", "How do I know what to do?")
     assert search([crawl], "How do I dive?", 5).hits == []
     assert [hit.url for hit in search([crawl], "What do I do?", 5).hits] == [url]
+
+
+def test_a_snippet_that_is_a_question_comes_with_its_answer(product, site):
+    site["/"] = page(body="<p>Can I return a kettle?<p>Yes, within thirty days.<p>We close at five.")
+    product.crawl(site.url())
+    [row] = product.rows("search", "return kettle")
+    assert row["snippet"] == "Can I return a kettle? Yes, within thirty days."

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from crawlproject.extract.html import corrections, landmarks, tables
 from crawlproject.extract.html.outline import Outline
-from crawlproject.extract.html.repeats import keep_together, slots_of
+from crawlproject.extract.html.repeats import keep_replies, keep_together, slots_of
 from crawlproject.extract.html.text import tag_ids
 from crawlproject.extract.html.view import View, parse
 from crawlproject.extract.pool.worker import loading_library
@@ -121,6 +121,7 @@ def _content_of(view: View, about: View | None = None) -> Content:
     corrections.keep_title(outline, kept, about.title)
     corrections.keep_whole(outline, kept)
     corrections.drop_controls(outline, kept)
+    keep_replies(outline, kept)
     corrections.keep_offer(outline, kept, is_product=any(kind.startswith("product") for kind in kinds))
     corrections.keep_prices_on_cards(outline, slots, kept)
     corrections.drop_hidden_copies(outline, kept)

@@ -7,15 +7,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import compress
+from itertools import compress, islice
 from operator import not_
 
 from crawlproject.extract.html.outline import Outline
-from crawlproject.extract.html.text import tag_ids
+from crawlproject.extract.html.text import MARGINS, tag_ids
 
 _POST = re.compile(r"comment|message|reply|answer|msg|(?<![a-z])(?:review|post|change)", re.I).search
 _PROSE = tag_ids("p h1 h2 h3 h4 h5 h6 ul ol figure")  # an editor gives each paragraph the same class
+_ARTICLE, _MARGINS = tag_ids("article"), tag_ids(MARGINS)
 _FEWEST_CARDS = 3
+_OPENING_POST, _BEFORE_REPLIES = 1000, 6  # its most characters, and the passages that may follow it
 _BYLINE_LENGTH = 30  # characters, on average. A longer part of a post is its body
 _ENOUGH_OF_A_THREAD, _ENOUGH_OF_A_SERIES = 0.25, 0.45  # of its text, or of all that was kept
 _NO_DIGITS = dict.fromkeys(map(ord, "0123456789"))
@@ -26,8 +28,8 @@ _NAMES_COMPARED = 3  # later ones tell a state or a category, as in `post type-p
 class Slots:
     """A slot is one place in a template, such as the body of a reply or the price on a card.
 
-    A passage's holder is the nearest block around it that has a class. Holders fill the same slot if they look alike,
-    and so do their own holders. Depth does not matter, so a reply to a reply is in the slot of the others.
+    A passage's holder is the nearest block around it that has a class, or is a post. Holders fill the same slot
+    if they look alike, and so do their own holders. Depth does not matter, so nested replies share a slot.
     """
 
     of_blocks: list[int]
@@ -41,7 +43,7 @@ def slots_of(outline: Outline) -> Slots:
     numbers: dict[tuple[int, str, str], int] = {(0, "", ""): 0}
     for block, (_, tag, about), parent in zip(range(count), outline.blocks, outline.parents, strict=True):
         holder = holders[parent]
-        if block and (classes := about.get("class")):
+        if block and (classes := about.get("class") or _name_as_post(tag, about.get("id"))):
             leads[block], look = _look(classes)
             slots[block] = numbers.setdefault((tag, look, leads[holder]), len(numbers))
             holders[block] = block
@@ -49,6 +51,13 @@ def slots_of(outline: Outline) -> Slots:
             slots[block] = slots[holder]
             holders[block] = holder
     return Slots(slots, holders)
+
+
+def _name_as_post(tag: int, identifier: str | None) -> str | None:
+    """What stands in for a class, on an `article` or a block such as `post_message_12`."""
+    if tag in _ARTICLE:
+        return "article"
+    return identifier if identifier and _names_a_post(identifier[:200]) else None
 
 
 @lru_cache(maxsize=4096)
@@ -79,6 +88,32 @@ def keep_together(outline: Outline, slots: Slots, kept: list[bool]) -> None:
                 kept[at] = stands
 
 
+def keep_replies(outline: Outline, kept: list[bool]) -> None:
+    """A short text with replies right below it opens a thread, however short they all are."""
+    if not 0 < sum(map(len, compress(outline.passages, kept))) <= _OPENING_POST:
+        return
+    end = len(kept) - kept[::-1].index(True)
+    near = (block for block, start in enumerate(outline.starts) if end <= start < end + _BEFORE_REPLIES)
+    likely = (block for block in near if _is_post(outline, block) or outline.blocks[block][1] in _ARTICLE)
+    for first in islice(likely, _BEFORE_REPLIES):
+        posts = [
+            one for one in outline.children[outline.parents[first]] if _kind(outline, one) == _kind(outline, first)
+        ]
+        places = [at for post in posts for at in range(outline.starts[post], outline.ends[post])]
+        said = [at for at in places if outline.linked[at] < len(outline.passages[at])]
+        is_aside = any(outline.blocks[outer][1] in _MARGINS for outer in outline.ancestors(first))
+        if len(posts) > 1 and len(said) >= len(posts) and not is_aside:
+            for at in said:
+                kept[at] = True
+            return
+
+
+def _kind(outline: Outline, block: int) -> tuple[int, str]:
+    """Its tag, and the first name of its class."""
+    _, tag, about = outline.blocks[block]
+    return tag, _look(about.get("class") or "")[0]
+
+
 def _series(outline: Outline, holders: list[int]) -> Iterator[tuple[list[int], bool]]:
     """Groups one slot's holders by their items, and says whether those are posts.
 
@@ -100,11 +135,11 @@ def _series(outline: Outline, holders: list[int]) -> Iterator[tuple[list[int], b
         while item and visits[parents[item]] == 1:
             item = parents[item]
             is_post = is_post or _is_post(outline, item)
-        _, tag, about = outline.blocks[item]
+        tag, name = _kind(outline, item)
         if is_post:
             threads.append(holder)
         elif tag not in _PROSE:
-            lists[parents[item], tag, _look(about.get("class") or "")[0]].append(holder)
+            lists[parents[item], tag, name].append(holder)
     if len(threads) > 1:
         if 3 * len(threads) >= len(holders):  # the others are posts too, which have replies inside them
             yield holders, True

@@ -73,7 +73,10 @@ class Reader:
             words = sum(self._weights[word] for word in set(found) if word) + self._worth_of_pairs(found)
             return (words + 0.01) * min(len(line), 80)  # a sentence says more than a heading
 
-        return max(_SNIPPET.findall(_MARKUP.sub("", text)), key=worth, default="")
+        lines = _SNIPPET.findall(_MARKUP.sub("", text))
+        best = max(lines, key=worth, default="")
+        is_question = best.endswith(("?", "？"))  # its answer follows
+        return " ".join(lines[lines.index(best) :][:2]) if is_question else best
 
     def marks(self, text: str) -> list[tuple[int, int]]:
         """Where the query's words start and end in a text, but for those that only frame a question."""
