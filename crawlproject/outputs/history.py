@@ -186,7 +186,7 @@ def _lines(document: Document | None, page: StoredPage | None) -> list[str]:
     lines += [f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in document.fields.items()]
     lines += [f"row: {json.dumps(row, ensure_ascii=False)}" for row in document.rows]
     lines += ["", *document.markdown.split("\n")]
-    main = {*map(stable, page.content.split("\n")), *(heading["text"] for heading in document.headings)}
+    main = {*stable(page.content).split("\n"), *(heading["text"] for heading in document.headings)}
     own = [line[1:] for line in (page.own_lines or "").split("\n") if line.startswith((OWN, DOUBTFUL))]
     others = [line for line in own if line not in main]
     return [*lines, "", "Elsewhere on the page:", *others] if others else lines

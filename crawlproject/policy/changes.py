@@ -52,12 +52,16 @@ _VOLATILE = re.compile(
     rf"|\d{{1,2}} ?(?:秒|分钟?|時間|小时|日|天|週間|周|か月|个月|年)前|\d{{1,2}}(?:초|분|시간|일|주|개월|달|년) 전",
     re.I,
 ).sub
-#: A quick test, which most lines fail.
-_MAY_BE_VOLATILE = (
-    "ago", "vor ", "il y a", "hace ", "há ", "just now", "terday", "today", "last ", " fa", "geleden", "sedan", "temu",
-    "view", "hits", "visit", "read", "aufrufe", "vues", "visual", "accessed", "online", "ed in ",
-    "siden", "назад", "önce", " 전", "просмотр", "浏览", "阅读", "前",
+#: A line that `_VOLATILE` matches has one of the first kind, or a digit and one of the second. These are quick to find.
+_SIGNS_OF_AGE = (
+    " ago", "vor ", "il y a", "hace ", "há ", "just now", "yesterday", "last week", "last month", "last year", " fa ",
+    " fa.", " fa,", "geleden", "sedan", "siden", "temu", "назад", "önce",
 )  # fmt: skip
+_SIGNS_OF_COUNT = (
+    "today", "view", "hits", "visit", "read", "aufrufe", "vues", "visual", "accessed", "online", "ed in ", "просмотр",
+    "浏览", "阅读", "前", " 전",
+)  # fmt: skip
+_HAS_DIGIT = re.compile(r"\d").search
 _PER_REQUEST = re.compile(
     r"token|csrf|xsrf|nonce|sig|expire|time|cache|request|trace|session|^(?:x-amz-.*|_|ts?)$", re.I
 )
@@ -84,16 +88,24 @@ class Content(Protocol):
 IsShared = Callable[[Sequence[str]], bool]
 
 
-def stable(line: str) -> str:
-    """The line without its relative times and counters of views."""
-    if len(line) > _LONGEST_MASKED or not any(map(line.lower().__contains__, _MAY_BE_VOLATILE)):
-        return line
-    return _VOLATILE("…", line)
+def stable(text: str) -> str:
+    """The text without the relative times and counters of views in its short lines."""
+    lines = text.split("\n")
+    short = {at: f"{line.lower()} " for at, line in enumerate(lines) if len(line) <= _LONGEST_MASKED}
+    with_digits = {at: line for at, line in short.items() if _HAS_DIGIT(line)}
+    for at in {*_having(_SIGNS_OF_AGE, short), *_having(_SIGNS_OF_COUNT, with_digits)}:
+        lines[at] = _VOLATILE("…", lines[at])
+    return "\n".join(lines)
+
+
+def _having(signs: Iterable[str], lines: dict[int, str]) -> Iterator[int]:
+    for sign in filter("".join(lines.values()).__contains__, signs):
+        yield from (at for at, line in lines.items() if sign in line)
 
 
 def stable_lines(marks: Iterable[str], passages: Iterable[str]) -> str:
-    marked = ((mark, passage) for mark, passage in zip(marks, passages, strict=True) if mark)
-    return "\n".join([mark + stable(passage).replace("\n", f"\n{mark}") for mark, passage in marked])
+    marked = zip(marks, passages, strict=True)
+    return stable("\n".join([mark + passage.replace("\n", f"\n{mark}") for mark, passage in marked if mark]))
 
 
 def stable_target(reference: str, own_target: str) -> str | None:
@@ -189,7 +201,7 @@ class _Lines:
         self.targets = {line[2:]: line[1] for line in lines if line.startswith(TARGET)}
         self.counts = Counter(self.texts)
         self.own_counts = Counter(text for mark, text in self.passages if mark == OWN)
-        self.counts_anywhere = Counter(map(stable, page.text.split("\n"))) | self.counts
+        self.counts_anywhere = Counter(stable(page.text).split("\n")) | self.counts
 
     def own_among(self, lines: set[str]) -> list[str]:
         return [text for mark, text in self.passages if mark == OWN and text in lines]
@@ -211,7 +223,7 @@ class _Lines:
 def lines_of(page: Content) -> set[str]:
     """All that `IsShared` may be asked about: every line of its text, and its targets."""
     targets = (TARGET + line[2:] for line in (page.own_lines or "").split("\n") if line.startswith(TARGET))
-    return {*map(stable, page.text.split("\n")), *targets}
+    return {*stable(page.text).split("\n"), *targets}
 
 
 def is_in_most(lines: Sequence[str], pages: Sequence[set[str]]) -> bool:
@@ -223,7 +235,7 @@ def is_in_most(lines: Sequence[str], pages: Sequence[set[str]]) -> bool:
 def own_lines_after_edit(own_lines: str, old_text: str, new_text: str) -> str:
     """For a page whose text a pipeline has changed. A line that it has written counts as the page's own."""
     lines = own_lines.split("\n")
-    marks = dict.fromkeys(map(stable, old_text.split("\n")), "") | {line[1:]: line[:1] for line in lines}
-    passages = new_text.split("\n")
-    text = stable_lines([marks.get(stable(line), OWN).replace(TARGET, "") for line in passages], passages)
+    marks = dict.fromkeys(stable(old_text).split("\n"), "") | {line[1:]: line[:1] for line in lines}
+    passages = stable(new_text).split("\n")
+    text = stable_lines([marks.get(line, OWN).replace(TARGET, "") for line in passages], passages)
     return "\n".join([text, *(line for line in lines if line.startswith(TARGET))])

@@ -66,6 +66,7 @@ def test_furniture_is_no_change(read, case):
         ("godzinę temu", "2 dni temu", False),
         ("3시간 전", "2일 전", False),
         ("4 people are viewing this", "9 people are viewing this", False),
+        (f"2 days ago<br>{prose('long')}", f"3 days ago<br>{prose('long')}", False),
         ("A 2 door sedan", "A 4 door sedan", True),
         ("2 views of the sea", "3 views of the sea", True),
     ],

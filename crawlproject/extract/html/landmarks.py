@@ -155,7 +155,7 @@ class _PlainPage:
         return self._sums[self._outline.ends[block]] - self._sums[self._outline.starts[block]]
 
     def _kept_size(self, start: int = 0, end: int | None = None) -> int:
-        return sum(size for size, kept in zip(self._prose[start:end], self._kept[start:end], strict=True) if kept)
+        return sum(compress(self._prose[start:end], self._kept[start:end]))
 
     def _holds(self, outer: int, inner: int) -> bool:
         starts, ends = self._outline.starts, self._outline.ends

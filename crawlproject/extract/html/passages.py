@@ -37,6 +37,7 @@ _LIKELY_NAMES = frozenset({
     "sharing", "social", "newsletter", "widget", "cookie", "cookies", "consent", "promo", "banner", "popular", "ad",
 })  # fmt: skip
 _COUNTER_NAMES = frozenset({"views", "viewcount", "hits", "visits", "pageviews"})
+_TELLING = _SURE_NAMES | _LIKELY_NAMES | _COUNTER_NAMES
 _STATE_WORDS = frozenset({"has", "with", "no", "is", "tag", "category"})  # as in `has-sidebar` or `tag-social`
 _RECOMMENDS = re.compile(
     r"(?:you (?:may|might) also|related|similar|recommended|(?:most )?popular|trending|recently viewed|read next"
@@ -142,6 +143,8 @@ class _Regions:
             if not (about or tag in _LANDMARKS) or not block or start == end or start < sure_until:
                 continue
             role = about.get("role")
+            if not (role or tag in _LANDMARKS or _telling_words(about.get("class")) or _telling_words(about.get("id"))):
+                continue
             if tag in _MAIN or role == "main":
                 if any(self._kept[start:end]) and end - start > len(self._main):
                     self._main = range(start, end)
@@ -161,7 +164,7 @@ class _Regions:
                 return _Margin.NONE
             return _Margin.SURE if tag in _FOOTER and not outline.parents[block] else _Margin.LIKELY
         about = outline.blocks[block][2]
-        words = _name_words(about.get("id"), about.get("class"))
+        words = _telling_words(about.get("id")) | _telling_words(about.get("class"))
         if not _COUNTER_NAMES.isdisjoint(words) and self._size(block) <= _COUNTER_LENGTH:
             return _Margin.SURE
         if not _SURE_NAMES.isdisjoint(words):
@@ -208,9 +211,10 @@ def _is_offer(passage: str) -> bool:
 
 
 @lru_cache(maxsize=8192)
-def _name_words(identifier: str | None, classes: str | None) -> frozenset[str]:
-    names = ([word.lower() for word in _NAME_PARTS(name)] for name in f"{identifier or ''} {classes or ''}".split())
-    return frozenset(word for words in names if _STATE_WORDS.isdisjoint(words) for word in words)
+def _telling_words(names: str | None) -> frozenset[str]:
+    """Those in a block's id or classes that may name furniture."""
+    split = ([word.lower() for word in _NAME_PARTS(name)] for name in (names or "").split())
+    return _TELLING.intersection(word for words in split if _STATE_WORDS.isdisjoint(words) for word in words)
 
 
 def _holder(outline: Outline, first: int, last: int) -> int:
