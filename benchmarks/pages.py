@@ -1,17 +1,25 @@
-"""Real pages beside stock Scrapy: the CPU time for each, and the pages a second that one host's crawl reaches."""
+"""What a real page costs: in a crawl, in a recrawl that finds it unchanged, in an export, and to two peers."""
 
 import argparse
 import gzip
 import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib.util import find_spec
 from itertools import cycle
 from pathlib import Path
 
-from benchmarks.rig.measure import COLUMNS, Bench, median, table
+from benchmarks.rig.measure import COLUMNS, CRAWLPROJECT, Bench, Measure, median, table
 from benchmarks.rig.nginx import Nginx, loopback_addresses
 
 PEER = Path(__file__).parent / "peers" / "stock_scrapy_pages.py"
 HOSTS = [f"127.0.1.{number}" for number in range(1, 51)]
 BROAD_HOSTS = loopback_addresses(1200)
+NO_VALIDATORS = 'etag off; if_modified_since off; add_header Last-Modified "";'
+RATIOS = [
+    ("a crawl", "stock Scrapy"), ("a crawl", "Scrapy with trafilatura"), ("a recrawl", "a crawl"),
+    ("an export", "a crawl"),
+]  # fmt: skip
 
 
 def unpack(source: Path, site: Path, most: int | None) -> list[str]:
@@ -29,25 +37,31 @@ def unpack(source: Path, site: Path, most: int | None) -> list[str]:
 
 
 def compare(bench: Bench, title: str, site: Path, targets: list[str], hosts: list[str], runs: int) -> None:
-    """Every page is a seed, and no link is followed. Both crawlers have 16 connections."""
-    with Nginx(site, hosts) as server:
+    """Every page is a seed, and no link is followed. All have 16 connections, and the server sends no validators."""
+    with Nginx(site, hosts, directives=NO_VALIDATORS) as server:
         seeds = bench.folder / "seeds.txt"
         seeds.write_text("".join(f"{server.origins[n % len(hosts)]}{target}\n" for n, target in enumerate(targets)))
-        ours, theirs = [], []
-        for _ in range(runs):  # they take turns, so that a slow spell of the machine falls on both
-            options = ["--depth", 0, "--delay", 0, "--concurrency", 16, "--host-concurrency", 16]
-            ours.append(bench.measure(bench.product(seeds, *options), server))
-            theirs.append(bench.measure([sys.executable, str(PEER), str(seeds)], server))
-    results = {"crawlproject": median(ours), "stock Scrapy": median(theirs)}
+        rounds = [dict(take_turns(bench, server, seeds)) for _ in range(runs)]
+    results = {name: median([each[name] for each in rounds]) for name in rounds[0]}
     table(title, ["", *COLUMNS], [[name, *result.cells()] for name, result in results.items()])
-    pairs = list(zip(ours, theirs, strict=True))
-    for what, ratios in (
-        ("CPU time a page", [one.cpu_per_page / other.cpu_per_page for one, other in pairs]),
-        ("Pages a second", [one.rate / other.rate for one, other in pairs]),
-    ):
-        spread = f"{min(ratios):.2f}" + (f" to {max(ratios):.2f}" if runs > 1 else "")
-        print(f"\n{what}: {spread} times stock Scrapy's.")
+    for one, other in RATIOS:
+        if other in results:
+            ratios = [each[one].cpu_per_page / each[other].cpu_per_page for each in rounds]
+            spread = f"{min(ratios):.2f}" + (f" to {max(ratios):.2f}" if runs > 1 else "")
+            print(f"\nCPU of {one} / {other}: {spread}")
     print(f"\nOn disk: {bench.disk('pages') / 1000:.0f} kB a page, and {bench.disk('urls'):.0f} bytes a URL.")
+
+
+def take_turns(bench: Bench, server: Nginx, seeds: Path) -> Iterator[tuple[str, Measure]]:
+    """One after another, so that a slow spell of the machine falls on all."""
+    crawl = bench.product(seeds, "--depth", 0, "--delay", 0, "--concurrency", 16, "--host-concurrency", 16)
+    yield "a crawl", (first := bench.measure(crawl, server))
+    yield "stock Scrapy", bench.measure([sys.executable, str(PEER), str(seeds)], server)
+    yield "a recrawl", bench.measure([*crawl, "--refresh"], server)
+    export = [CRAWLPROJECT, "export", "--crawl", crawl[crawl.index("--crawl") + 1], "--output", "pages.jsonl"]
+    yield "an export", replace(bench.measure(export, None), hits=first.hits)
+    if find_spec("trafilatura"):
+        yield "Scrapy with trafilatura", bench.measure([sys.executable, str(PEER), str(seeds), bench.uri], server)
 
 
 def broad(bench: Bench, site: Path, targets: list[str]) -> None:

@@ -1,11 +1,21 @@
-"""Stock Scrapy with 16 connections. It writes the links and the text of each seed to a file, and follows nothing."""
+"""Stock Scrapy with 16 connections. It writes the links and the text of each seed to a file, and follows nothing.
+
+Given a MongoDB URI too, it does the product's job: it finds the main content with trafilatura, and stores each page.
+"""
 
 import sys
+import zlib
 from pathlib import Path
 
 from scrapy import Spider
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.linkextractors import LinkExtractor
+
+if sys.argv[2:]:
+    from pymongo import MongoClient
+    from trafilatura import bare_extraction
+
+    pages = MongoClient(sys.argv[2]).peer.pages
 
 
 class Stock(Spider):
@@ -15,7 +25,12 @@ class Stock(Spider):
 
     def parse(self, response):
         text = response.xpath("//body//text()[not(ancestor::script or ancestor::style)]").getall()
-        yield {"links": [link.url for link in self.links.extract_links(response)], "text": " ".join(text)}
+        item = {"links": [link.url for link in self.links.extract_links(response)], "text": " ".join(text)}
+        if sys.argv[2:]:
+            found = bare_extraction(response.text, with_metadata=True, include_comments=False)
+            about = {f"main_{name}": getattr(found, name, None) for name in ("text", "title", "author", "date")}
+            pages.insert_one({**item, **about, "body": zlib.compress(response.body, 1)})
+        yield item
 
 
 process = AsyncCrawlerProcess(

@@ -70,7 +70,8 @@ class Bench:
         self.folder = Path(self._scratch.name)
         inherited = {k: v for k, v in os.environ.items() if not k.upper().endswith(("_PROXY", "BYTECODE", "MONGO_URI"))}
         self.env = {**inherited, "CRAWLPROJECT_HOME": str(self.folder / "home")}
-        self.client: MongoClient = MongoClient(self.command("db", "uri").strip())
+        self.uri = self.command("db", "uri").strip()
+        self.client: MongoClient = MongoClient(self.uri)
         self.mongod = psutil.Process(self.client.admin.command("serverStatus")["pid"])
         self._crawls = 0
 
@@ -95,7 +96,7 @@ class Bench:
             if process.returncode not in statuses:
                 said.seek(0)
                 sys.exit(f"{argv[0]} ended with {process.returncode}:\n{said.read()[-2000:]}")
-        store_cpu = store_cpu if argv[0] == CRAWLPROJECT else 0.0
+        store_cpu = store_cpu if argv[0] == CRAWLPROJECT or self.uri in argv else 0.0
         hits = server.take_hits() if server else []
         return Measure(started, seconds, usage.ru_utime + usage.ru_stime, store_cpu, max(sizes) / 1e6, hits)
 

@@ -53,6 +53,7 @@ class Nginx:
         many_hosts: bool = False,
         tls: str = "",
         odd_hosts: Mapping[str, Sequence[str]] | None = None,
+        directives: str = "",
     ) -> None:
         """`tls` holds the directives for that. `odd_hosts` maps other directives to the addresses that obey them."""
         program = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
@@ -81,7 +82,7 @@ class Nginx:
             http {{
                 types {{ text/html html; text/css css; text/javascript js; image/svg+xml svg; image/png png; }}
                 log_format hits '$msec $request_time $host $request_uri $status';
-                access_log {self._log} hits; keepalive_requests 1000000; {scratch} {tls} {odd}
+                access_log {self._log} hits; keepalive_requests 1000000; {scratch} {tls} {directives} {odd}
                 server {{
                     {listen(addresses)}
                     root {root}; ssi {"on" if many_hosts else "off"}; {slow}
