@@ -40,6 +40,8 @@ def follow_edits(page: Page, editors: Sequence[str]) -> None:
         page.title = removal.masked(page.title)
         page.description = page.description and removal.masked(page.description)
         page.fields, page.rows = map_strings([page.fields, page.rows], removal.masked)
+    elif not before.text.startswith(page.text) and after.description == before.description:
+        page.description = removal.withheld(page.description)  # it often quotes the text, and so a line that is gone
 
 
 class Removal:

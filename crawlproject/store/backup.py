@@ -7,19 +7,19 @@ digest of all that came before. It holds the stored documents as they are, so it
 from __future__ import annotations
 
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import IO
 
 import bson
 import zstandard
-from bson.raw_bson import DEFAULT_RAW_BSON_OPTIONS, RawBSONDocument
+from bson.raw_bson import DEFAULT_RAW_BSON_OPTIONS
 from pymongo import ReplaceOne, UpdateOne
 from pymongo.collection import Collection
 from pymongo.errors import DuplicateKeyError
 from xxhash import xxh3_128
 
-from crawlproject.batching import batches
+from crawlproject.batching import batches, sized_batches
 from crawlproject.errors import CrawlError, UsageError
 from crawlproject.limits import MIB
 from crawlproject.progress import ProgressMeter
@@ -30,7 +30,7 @@ from crawlproject.store.lease import Lease
 
 _VERSION = 1  # of the file's layout
 _BATCH_BYTES = 4 * MIB
-_LARGEST_RECORD = 24 * MIB  # a batch that ends with a document of MongoDB's largest size
+_LARGEST_RECORD = 24 * MIB  # a batch that is one document of MongoDB's largest size
 # A commit writes a page before its row. Reading in the other order gives a copy like one that a crash leaves.
 # Versions hang from their page, and move when it is replaced, so during a run they are read before it and after it.
 _FIRST = ("urls", "versions", "pages")
@@ -50,7 +50,8 @@ def back_up(crawl: Crawl, file: IO[bytes]) -> int:
         out.write({"crawlproject_backup": _VERSION, "entry": entry})
         for description, collection, query in _contents(crawl):
             out.write(description)
-            for batch in _by_size(find_in_order(collection.with_options(DEFAULT_RAW_BSON_OPTIONS), query)):
+            docs = find_in_order(collection.with_options(DEFAULT_RAW_BSON_OPTIONS), query)
+            for batch in sized_batches((bytes(doc.raw) for doc in docs), len, _BATCH_BYTES):
                 out.write({"documents": b"".join(batch)})
                 meter.add(len(batch))
         after = crawl.entry()  # raises if the crawl was dropped meanwhile
@@ -79,18 +80,6 @@ def _contents(crawl: Crawl) -> Iterator[tuple[Doc, Collection[Doc], Doc]]:
     for name in SHARED_COLLECTIONS:
         if name != "workers":  # they are processes, which stay behind
             yield {"shared": name}, database[name], {"crawl": crawl.id}
-
-
-def _by_size(docs: Iterable[RawBSONDocument]) -> Iterator[list[bytes]]:
-    batch, size = [], 0
-    for doc in docs:
-        batch.append(bytes(doc.raw))
-        size += len(doc.raw)
-        if size >= _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 class _Writer:

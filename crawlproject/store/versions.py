@@ -116,10 +116,10 @@ class Versions:
         if not docs or len(docs) != docs[0].get("parts"):
             return None
         decompressor = zstandard.ZstdDecompressor(dict_data=_prefix(newer))
-        blob, size = decompressor.decompress(b"".join(doc["delta"] for doc in docs)), sum(docs[0]["sizes"])
-        return PackedPage.of(docs[0] | {"_id": newer.key, "content": blob[:size], "links": blob[size:]}), docs[0][
-            "until"
-        ]
+        blob = decompressor.decompress(b"".join(doc["delta"] for doc in docs))
+        about, size = docs[0], sum(docs[0]["sizes"])
+        page = PackedPage.of(about | {"_id": newer.key, "content": blob[:size], "links": blob[size:]})
+        return page, about["until"]
 
 
 def _prefix(page: PackedPage) -> zstandard.ZstdCompressionDict:

@@ -204,3 +204,11 @@ def test_a_redaction_of_the_text_reaches_all_that_derives_from_it(read):
     assert (page.main_text, page.markdown) == ("Harbour\nOn X\nAsk Ada X", "# Harbour\n\nOn X\n\nAsk Ada X")
     assert "quill" not in repr([page.headings, page.headline, page.author, page.structured]).lower()
     assert (page.headline, page.structured["meta"]["keywords"]) == ("Harbour", "boats")
+
+
+@pytest.mark.parametrize(("kept", "description"), [(slice(1, 3), None), (slice(0, 2), "Ask Ada Quill")])
+def test_a_description_goes_with_a_line_that_it_quotes_unless_the_text_was_only_cut_short(read, kept, description):
+    page = read('<meta name="description" content="Ask Ada Quill"><p>Ask Ada Quill<p>We open at nine.<p>Ada rows.')
+    page.text = "\n".join(page.text.split("\n")[kept])
+    follow_edits(page, ["mine.Redact"])
+    assert page.description == description

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any, BinaryIO
 
 import pyarrow as pa
 from pyarrow.parquet import ParquetWriter
 
+from crawlproject.batching import sized_batches
 from crawlproject.limits import MIB
 from crawlproject.outputs.export.records import DELETED, Record
 
@@ -47,22 +48,13 @@ def write_parquet(file: BinaryIO, records: Iterable[Record], columns: Sequence[s
     types = {**types, DELETED: pa.bool_()}
     schema = pa.schema([(column, types.get(column, pa.string())) for column in columns])
     with ParquetWriter(file, schema, compression="zstd") as writer:
-        for group in _groups(records):
+        for group in sized_batches(records, _size_of, _GROUP_BYTES):
             arrays = [_array([record.get(field.name) for record in group], field.type) for field in schema]
             writer.write_batch(pa.RecordBatch.from_arrays(arrays, schema=schema))
 
 
-def _groups(records: Iterable[Record]) -> Iterator[list[Record]]:
-    group: list[Record] = []
-    size = 0
-    for record in records:
-        group.append(record)
-        size += sum(map(_rough_bytes, record.values()))
-        if size > _GROUP_BYTES:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group
+def _size_of(record: Record) -> int:
+    return sum(map(_rough_bytes, record.values()))
 
 
 def _rough_bytes(value: object) -> int:
