@@ -8,6 +8,7 @@ this fails.
 import argparse
 import json
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -39,7 +40,7 @@ def body_of(url: str) -> bytes:
 class Trial:
     def __init__(self, bench: Bench, server: Nginx, name: str, render: str) -> None:
         self.bench, self.server, self.name, self.origin = bench, server, name, server.origins[0]
-        self.argv = [CRAWLPROJECT, "run", f"{self.origin}/index.html", "--delay", "0", "--render", render]
+        self.argv = [CRAWLPROJECT, "run", f"{self.origin}/index.html", "--render", render]
         self.faults: list[str] = []
 
     def expect_none(self, what: str, targets: set[str]) -> None:
@@ -53,7 +54,7 @@ class Trial:
         return set(pages_in(self.server.take_hits()))
 
     def crawl(self, crawl: str, *flags: str) -> list[Hit]:
-        return self.bench.measure([*self.argv, "--crawl", crawl, *flags], self.server).hits
+        return self.bench.measure([*self.argv, "--crawl", crawl, "--delay", "0", *flags], self.server).hits
 
     def rows(self, *command: str) -> list[dict]:
         return [json.loads(line) for line in self.bench.command(*command, "--format", "jsonl").split("\n") if line]
@@ -68,7 +69,7 @@ class Trial:
                 time.sleep(0.1)
                 hits += self.server.take_hits()
             process.kill()
-        if process.returncode == 0:
+        if process.returncode != -signal.SIGKILL:
             self.faults.append(f"{self.name}: the crawl ended before it could be killed")
         return hits + self.server.take_hits()
 

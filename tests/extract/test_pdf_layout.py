@@ -207,3 +207,20 @@ def test_a_large_title_does_not_make_a_page_of_short_lines_an_index():
     prose = [" ".join(FERRY[:2]), " ".join(FERRY[2:])]
     sheet = at(72, 720, "Ferries", 30) + lines(72, 690, prose) + lines(72, 630, [f"Quay {n}" for n in range(12)], 20)
     assert " ".join(prose) in blocks(sheet)
+
+
+def test_a_numbered_line_among_prose_is_a_heading_and_one_in_a_table_of_contents_is_not():
+    contents = lines(72, 740, ["2.4.1. Ferries", "2.4.2. Tickets"], 20)
+    sheet = contents + lines(72, 690, FERRY) + at(72, 620, "2.4.2. Tickets") + lines(72, 595, TICKETS)
+    assert [block for block in blocks(sheet) if "2.4." in block] == [
+        "2.4.1. Ferries",
+        "2.4.2. Tickets",
+        "# 2.4.2. Tickets",
+    ]
+
+
+def test_a_figure_that_is_wrapped_at_a_hyphen_does_not_divide_its_row():
+    rules = "".join(f"70 {y} m 170 {y} l S\n" for y in (712, 696, 660))
+    rules += "".join(f"{x} 660 m {x} 712 l S\n" for x in (70, 119, 170))
+    cells = row(700, "Date", "Note", step=50) + row(683, "2020-", "Fixed", step=50) + row(670, "06-18", "now", step=50)
+    assert blocks(rules + cells) == ["| Date | Note |\n| --- | --- |\n| 2020-06-18 | Fixed now |"]

@@ -18,6 +18,7 @@ _LARGER = 1.12  # times the body's size, for a heading
 _HEADING_LENGTH, _BOLD_HEADING_LENGTH = 200, 100
 _SENTENCE_ENDS = tuple(".!?:。！？")
 _CAPTION = re.compile(r"Tab\w*\.? [A-Z]?\.?\d").match
+_NUMBERED = re.compile(r"(?:[A-Z]|\d\d?)(?:\.\d\d?){2,}\. [^\W\d].*[^.,;:\d]").fullmatch  # as in 2.4.1. Fares
 _NAME = re.compile(r"[\w.-]+(?:\(\))?").fullmatch
 _LEADERS = re.compile(r"(?:\. ?){5}").search  # in a table of contents
 _NARROWEST = 10  # times its size, for a line that was wrapped
@@ -209,16 +210,24 @@ def _opens_item(line: Span) -> bool:
 
 
 def _mark_headings(blocks: list[Block], body_size: float) -> None:
-    """A heading is short, and larger than the body or bold. The larger it is, the higher its level."""
+    """A heading is short, and larger than the body, or bold, or numbered. The larger it is, the higher its level."""
+    is_set_off = [_is_heading(block, body_size) for block in blocks]
+    numbered = {at for at, block in enumerate(blocks) if not is_set_off[at] and _has_section_number(block)}
+    alone = {at for at in numbered if numbered.isdisjoint((at - 1, at + 1))}  # those in a row are a table of contents
     headings = [
         block
-        for block, following in zip_longest(blocks, blocks[1:])
-        if _is_heading(block, body_size) and not (following and following.table and _CAPTION(block.lines[0].text))
+        for at, (block, following) in enumerate(zip_longest(blocks, blocks[1:]))
+        if (is_set_off[at] or at in alone) and not (following and following.table and _CAPTION(block.lines[0].text))
     ]
     sizes = sorted({round(block.lines[0].size) for block in headings}, reverse=True)
     levels = {size: min(level, 6) for level, size in enumerate(sizes, 1)}
     for block in headings:
         block.level = levels[round(block.lines[0].size)]
+
+
+def _has_section_number(block: Block) -> bool:
+    text = block.lines[0].text if len(block.lines) == 1 and not block.is_code else ""
+    return len(text) <= _BOLD_HEADING_LENGTH and _NUMBERED(text) is not None and not _LEADERS(text)
 
 
 def _is_heading(block: Block, body_size: float) -> bool:

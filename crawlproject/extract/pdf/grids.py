@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from crawlproject.extract.pdf.hyphens import HYPHENS
 from crawlproject.extract.pdf.shapes import Box, Span, Table, lines_of, rows_of
 
 _NEAR = 3.5  # lines that are this close are one, as the two halves of a double border are
@@ -116,7 +117,8 @@ def _unruled_rows(cells: list[list[Span]]) -> list[list[list[str]]]:
     level = [cell for cell in lines if len(cell) == len(rows)]
     has_figures = any(all(_FIGURE(line.text) for line in cell) for cell in level)
     is_listed = len(rows) > 3 and not any(line.text[0].islower() for cell in level for line in cell)
-    if len(level) < 2 or not (has_figures or is_listed):
+    is_wrapped = any(len(line.text) > 1 and line.text.endswith(HYPHENS) for cell in level for line in cell)
+    if len(level) < 2 or is_wrapped or not (has_figures or is_listed):
         return [[[line.text for line in cell] for cell in lines]]
     columns = {id(line): column for column, cell in enumerate(lines) for line in cell}
     return [[[line.text for line in row if columns[id(line)] == at] for at in range(len(cells))] for row in rows]
