@@ -75,13 +75,8 @@ class SecretMask:
         for secret in (*self._lasting, *self._cookies, *map(unquote, self._cookies)):
             in_json = json.dumps(secret)[1:-1]
             in_urls = {quote(secret), quote(secret, safe=""), quote_plus(secret)}
-            found |= {
-                secret,
-                html.escape(secret),
-                html.escape(secret, quote=False),
-                in_json,
-                in_json.replace("/", "\\/"),
-            }
+            found |= {secret, html.escape(secret), html.escape(secret, quote=False)}
+            found |= {in_json, in_json.replace("/", "\\/")}
             found |= in_urls | {_ESCAPE(lambda escape: escape[0].lower(), spelling) for spelling in in_urls}
         return sorted((spelling for spelling in found if len(spelling) >= _SHORTEST), key=len, reverse=True)
 

@@ -129,6 +129,12 @@ def test_replies_stand_with_a_short_question_and_with_one_another(read, reply):
     assert [content.count(post) for post in posts] == [1] * len(posts)
 
 
+def test_teasers_below_a_short_text_are_no_replies(read):
+    posts = (f'<article class="post"><h3><a href="/{n}">Storm {n}</a></h3><p>Winds rose.</article>' for n in range(3))
+    box = f'<section class="related-posts">{"".join(posts)}</section>'
+    assert "Winds" not in read(designed().replace("</div></div><h3>", f"</div></div>{box}<h3>")).content
+
+
 def test_text_that_a_class_hides_is_kept_if_it_says_something_new(read):
     markup = '<main><p>The small plan is 5 a month.</p><p class="hidden">The small plan is 50 a year.</p></main>'
     assert read(markup).content == "The small plan is 5 a month.\nThe small plan is 50 a year."

@@ -184,10 +184,9 @@ class Metadata:
 
     def _article_date(self) -> str | None:
         """The `time` of the heading's `article`, wherever in it that stands. Comments are articles of their own."""
-        if (
-            self._heading is None
-            or (article := _article_of(self._content.view.outline.blocks[self._heading][0])) is None
-        ):
+        blocks = self._content.view.outline.blocks
+        article = None if self._heading is None else _article_of(blocks[self._heading][0])
+        if article is None:
             return None
         own = [about for node, about in self._times if _article_of(node) == article]
         named = [about for about in own if _NAMED_PUBLISHED(about.get("class") or "")]

@@ -15,7 +15,7 @@ from crawlproject.extract.html.text import MARGINS, tag_ids
 
 _POST = re.compile(r"comment|message|reply|answer|msg|(?<![a-z])(?:review|post|change)", re.I).search
 _PROSE = tag_ids("p h1 h2 h3 h4 h5 h6 ul ol figure")  # an editor gives each paragraph the same class
-_ARTICLE, _MARGINS = tag_ids("article"), tag_ids(MARGINS)
+_ARTICLE, _MARGINS, _HEADINGS = map(tag_ids, ["article", MARGINS, "h2 h3 h4 h5 h6"])
 _FEWEST_CARDS = 3
 _OPENING_POST, _BEFORE_REPLIES = 1000, 6  # its most characters, and the passages that may follow it
 _BYLINE_LENGTH = 30  # characters, on average. A longer part of a post is its body
@@ -96,13 +96,13 @@ def keep_replies(outline: Outline, kept: list[bool]) -> None:
     near = (block for block, start in enumerate(outline.starts) if end <= start < end + _BEFORE_REPLIES)
     likely = (block for block in near if _is_post(outline, block) or outline.blocks[block][1] in _ARTICLE)
     for first in islice(likely, _BEFORE_REPLIES):
-        posts = [
-            one for one in outline.children[outline.parents[first]] if _kind(outline, one) == _kind(outline, first)
-        ]
+        kind, siblings = _kind(outline, first), outline.children[outline.parents[first]]
+        posts = [one for one in siblings if _kind(outline, one) == kind]
         places = [at for post in posts for at in range(outline.starts[post], outline.ends[post])]
         said = [at for at in places if outline.linked[at] < len(outline.passages[at])]
         is_aside = any(outline.blocks[outer][1] in _MARGINS for outer in outline.ancestors(first))
-        if len(posts) > 1 and len(said) >= len(posts) and not is_aside:
+        are_teasers = any(outline.linked[at] and outline.blocks[outline.owners[at]][1] in _HEADINGS for at in places)
+        if len(posts) > 1 and len(said) >= len(posts) and not (is_aside or are_teasers):
             for at in said:
                 kept[at] = True
             return
