@@ -7,7 +7,8 @@ import signal
 import pytest
 from product import eventually
 
-from crawlproject.extensions.feeds import _end_torn_line, _next
+from crawlproject.batching import sized_batches
+from crawlproject.extensions.feeds import _end_torn_line, _size_of
 from crawlproject.model import Document
 from fixtures.witness import Reply, in_turn, page, prose
 
@@ -65,10 +66,11 @@ def test_a_feed_that_fails_at_the_end_fails_the_run_and_loses_nothing(product, s
     assert len(fed(tmp_path / "pages.jsonl")) == len(site.pages()) == 4
 
 
-def test_large_documents_are_fed_a_few_at_a_time():
+def test_large_documents_are_fed_a_few_at_a_time_and_so_are_many_items():
     empty = dict.fromkeys(Document.__dataclass_fields__)
-    pending = (Document(**empty | {"text": "x" * 3_000_000}) for _ in range(5))
-    assert [len(_next(pending)) for _ in range(4)] == [2, 2, 1, 0]
+    documents = [Document(**empty | {"text": "x" * size}) for size in (4, 4, 4, 11, 1)]
+    batches = sized_batches([*documents, *[{}] * 4], _size_of, most_bytes=10, most_items=3)
+    assert list(map(len, batches)) == [2, 1, 1, 3, 2]
 
 
 @pytest.mark.parametrize(
