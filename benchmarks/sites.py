@@ -110,6 +110,7 @@ def main() -> None:
     parser.add_argument("--most", type=int, default=2000, help="stop wget after this many requests")
     arguments, rows, faults = parser.parse_args(), [], []
     with Bench() as bench:
+        bench.folder.chmod(0o711)  # Gitea refuses to run as root, so another user must reach its folder
         for name in arguments.site or SITES:
             software, listed = SITES[name], bench.folder / name / "items.json"
             with served(software.recipe, bench.folder / name) as site:
