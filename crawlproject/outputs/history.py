@@ -91,7 +91,7 @@ class History:
 
     def diff(self, row: UrlRow, old: Revision | None, new: Revision | None) -> str | None:
         """A unified diff of two revisions. None if one of them may not be shown, or is no longer kept."""
-        pages = [self.page(row, revision) if self.may_show(row) else None for revision in (old, new)]
+        pages = (self.page(row, old), self.page(row, new)) if self.may_show(row) else (None, None)
         then, now = self._document_of(row, old, pages[0]), self._document_of(row, new, pages[1])
         if (old and not then) or (new and not now):
             return None

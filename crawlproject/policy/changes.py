@@ -236,6 +236,6 @@ def own_lines_after_edit(own_lines: str, old_text: str, new_text: str) -> str:
     """For a page whose text a pipeline has changed. A line that it has written counts as the page's own."""
     lines = own_lines.split("\n")
     marks = dict.fromkeys(stable(old_text).split("\n"), "") | {line[1:]: line[:1] for line in lines}
-    passages = stable(new_text).split("\n")
-    text = stable_lines([marks.get(line, OWN).replace(TARGET, "") for line in passages], passages)
+    marked = ((marks.get(line, OWN), line) for line in stable(new_text).split("\n"))
+    text = "\n".join(mark + line for mark, line in marked if mark not in ("", TARGET))
     return "\n".join([text, *(line for line in lines if line.startswith(TARGET))])

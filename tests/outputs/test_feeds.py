@@ -8,7 +8,7 @@ import pytest
 from product import eventually
 
 from crawlproject.batching import sized_batches
-from crawlproject.extensions.feeds import _end_torn_line, _size_of
+from crawlproject.extensions.feeds import _BATCH_CHARACTERS, _BATCH_ITEMS, _end_torn_line, _size_of
 from crawlproject.model import Document
 from fixtures.witness import Reply, in_turn, page, prose
 
@@ -71,6 +71,8 @@ def test_large_documents_are_fed_a_few_at_a_time_and_so_are_many_items():
     documents = [Document(**empty | {"text": "x" * size}) for size in (4, 4, 4, 11, 1)]
     batches = sized_batches([*documents, *[{}] * 4], _size_of, most_bytes=10, most_items=3)
     assert list(map(len, batches)) == [2, 1, 1, 3, 2]
+    large = [Document(**empty | {"text": "x" * 3_000_000})] * 5
+    assert list(map(len, sized_batches(large, _size_of, _BATCH_CHARACTERS, _BATCH_ITEMS))) == [1] * 5
 
 
 @pytest.mark.parametrize(

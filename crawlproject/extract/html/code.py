@@ -61,9 +61,10 @@ def ancestors(node: LexborNode, most: int = _ANCESTORS_ASKED) -> Iterator[Lexbor
 def is_gutter(node: LexborNode) -> bool:
     if not _NUMBERS(text.one_line(node.text(), 100)):
         return False
+    if is_in_pre(node) or (node.parent is not None and is_line_of_listing(node.parent)):
+        return True
     beside = text.element_after(node)
-    is_beside_code = beside is not None and beside.css_first(_CODE) is not None
-    return is_beside_code or is_in_pre(node) or any(map(is_line_of_listing, ancestors(node, 1)))
+    return beside is not None and beside.css_first(_CODE) is not None
 
 
 def is_line_of_listing(node: LexborNode) -> bool:

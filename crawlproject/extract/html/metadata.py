@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -175,11 +175,8 @@ class Metadata:
     def _marked_date(self) -> str | None:
         """Microdata outside any item that we read, or the page's only `time`."""
         marked = (about for _, _, about in self._view.noted if about.get("itemprop") == "datePublished")
-        moments = {about.get("datetime") for _, about in self._times}
-        values = [
-            *(about.get("content") or about.get("datetime") for about in marked),
-            *(moments if len(moments) == 1 else ()),
-        ]
+        values = [about.get("content") or about.get("datetime") for about in marked]
+        values.append(_only_moment(about for _, about in self._times))
         return next(filter(None, map(self._read_date, values)), None)
 
     def _article_date(self) -> str | None:
@@ -190,8 +187,7 @@ class Metadata:
             return None
         own = [about for node, about in self._times if _article_of(node) == article]
         named = [about for about in own if _NAMED_PUBLISHED(about.get("class") or "")]
-        moments = {about.get("datetime") for about in named or own}
-        return self._read_date(moments.pop()) if len(moments) == 1 else None
+        return self._read_date(_only_moment(named or own))
 
     def _shown_date(self, lines: list[str], is_update: bool) -> str | None:
         """A `time` element gives the exact moment of a line such as "3 days ago"."""
@@ -210,6 +206,12 @@ class Metadata:
     @cached_property
     def _shown_times(self) -> list[tuple[str, str | None]]:
         return [(one_line(node.text(), _SHORT_LINE), about.get("datetime")) for node, about in self._times]
+
+
+def _only_moment(times: Iterable[Attributes]) -> str | None:
+    """The `datetime` on which all these `time` elements agree."""
+    moments = {about.get("datetime") for about in times}
+    return moments.pop() if len(moments) == 1 else None
 
 
 def _article_of(node: LexborNode) -> int | None:
